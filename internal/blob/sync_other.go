@@ -1,0 +1,5 @@
+//go:build !linux
+
+package blob
+
+func syncFileSystem(string) bool { return false }

@@ -1,0 +1,57 @@
+// Package gitstate reads, compares and restores the state of a git directory by
+// value: HEAD, refs, the stash and the index. It runs no git and deletes no object.
+package gitstate
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Repo locates a repository's directories. All paths are absolute.
+type Repo struct {
+	Top    string // the work tree
+	Dir    string // holds HEAD and the index
+	Common string // holds refs, objects, config and hooks; Dir unless Top is a linked worktree
+}
+
+// Find returns the repository that dir is in.
+func Find(dir string) (Repo, bool) {
+	for {
+		dotGit := filepath.Join(dir, ".git")
+		if info, err := os.Stat(dotGit); err == nil {
+			if info.IsDir() {
+				return Repo{Top: dir, Dir: dotGit, Common: dotGit}, true
+			}
+			if own := follow(dotGit, "gitdir: "); own != "" {
+				common := follow(filepath.Join(own, "commondir"), "")
+				if common == "" {
+					common = own
+				}
+				return Repo{Top: dir, Dir: own, Common: common}, true
+			}
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return Repo{}, false
+		}
+		dir = parent
+	}
+}
+
+// follow returns the git directory that a pointer file names, or "".
+func follow(file, prefix string) string {
+	data, _ := os.ReadFile(file)
+	target, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
+	if !ok || target == "" {
+		return ""
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(file), target)
+	}
+	if _, err := os.Lstat(filepath.Join(target, "HEAD")); err != nil {
+		return ""
+	}
+	target, _ = filepath.EvalSymlinks(target)
+	return target
+}
