@@ -1,0 +1,179 @@
+// Package loop takes a conversation forward: it asks the model, has the calls
+// performed, and asks again. It knows nothing of storage, tools or terminals.
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"sync/atomic"
+
+	"github.com/belay/belay/model"
+	"github.com/belay/belay/session"
+)
+
+// Host is what a loop needs from its surroundings.
+type Host struct {
+	Record func(session.Entry) error
+	Tools  func() []model.Tool
+	// Perform returns one result for each call, in order, even together with an error.
+	Perform func(ctx context.Context, calls []model.Block) ([]model.Block, error)
+	// BeforeStep may add to the conversation with Loop.Add.
+	BeforeStep func(ctx context.Context) error
+}
+
+// Loop is one agent's conversation. One goroutine uses it at a time, ContextTokens aside.
+type Loop struct {
+	Client
+	Host
+	System string
+
+	messages []model.Message
+	weight   int
+	gauge    gauge
+	window   int // learnt from a refusal, when smaller than the model is said to have
+	used     atomic.Int64
+}
+
+// UserText is a user message of one text.
+func UserText(text string) model.Message {
+	return model.Message{Role: model.User, Blocks: []model.Block{{Type: model.Text, Text: text}}}
+}
+
+// Reset replaces the conversation.
+func (l *Loop) Reset(messages []model.Message) {
+	l.messages, l.weight, l.gauge = nil, 0, gauge{}
+	for _, message := range messages {
+		l.push(message)
+	}
+	l.used.Store(int64(l.weight / bytesPerToken))
+}
+
+// SetModel changes the model for the requests to come.
+func (l *Loop) SetModel(m Model) {
+	l.Model, l.gauge, l.window, l.dropReasoning = m, gauge{}, 0, false
+}
+
+// ContextTokens is about how much of the context window is in use.
+func (l *Loop) ContextTokens() int { return int(l.used.Load()) }
+
+// Add records a prompt or context entry and puts its message into the conversation.
+func (l *Loop) Add(entry session.Entry) error {
+	entry.Agent = l.Agent
+	if err := l.Record(entry); err != nil {
+		return err
+	}
+	l.push(*entry.Message)
+	return nil
+}
+
+func (l *Loop) push(message model.Message) {
+	if len(message.Blocks) > 0 {
+		l.messages = append(l.messages, message)
+		l.weight += weigh(message)
+	}
+}
+
+// Run takes steps until the model answers without a call, and returns that
+// answer. steps is what is left of the turn's allowance; Run counts it down.
+func (l *Loop) Run(ctx context.Context, steps *int) (model.Reply, error) {
+	var history []uint64
+	for {
+		if *steps <= 0 {
+			return model.Reply{}, fmt.Errorf("%w: the turn has used all its steps; continue with -c, or raise --max-steps", ErrLimit)
+		}
+		*steps--
+		reply, err := l.step(ctx)
+		l.push(reply.Message)
+		calls := reply.Message.Calls()
+		if len(calls) == 0 {
+			return reply, err
+		}
+		results, err := l.perform(ctx, calls, err)
+		l.push(model.Message{Role: model.User, Blocks: results})
+		if err != nil {
+			return reply, err
+		}
+		if history = append(history, fingerprint(calls, results)); repeats(history) {
+			return reply, fmt.Errorf("%w: the model made the same %s call with the same result %d times running; tell it what to try instead, with -c",
+				ErrLimit, calls[0].Name, maxRepeats)
+		}
+	}
+}
+
+// perform has the calls answered. After a failed step they are answered but not run.
+func (l *Loop) perform(ctx context.Context, calls []model.Block, failure error) ([]model.Block, error) {
+	if failure == nil {
+		return l.Perform(ctx, calls)
+	}
+	stopped, stop := context.WithCancelCause(ctx)
+	stop(failure)
+	results, _ := l.Perform(stopped, calls)
+	return results, failure
+}
+
+func (l *Loop) step(ctx context.Context) (model.Reply, error) {
+	const maxSqueezes = 3
+	if l.BeforeStep != nil {
+		if err := l.BeforeStep(ctx); err != nil {
+			return model.Reply{}, err
+		}
+	}
+	tools := l.Tools()
+	prefix := weighPrefix(l.System, tools)
+	for squeezes := 0; ; squeezes++ {
+		if l.crowded(prefix) {
+			if err := l.Compact(ctx, ""); err != nil {
+				return model.Reply{}, err
+			}
+		}
+		input := l.gauge.size(prefix, l.weight)
+		l.used.Store(int64(input.estimate))
+		request := model.Request{System: l.System, Tools: tools, Messages: l.messages, MaxTokens: l.Model.outputLimit(), Thinking: l.Model.Thinking}
+		reply, err := l.send(ctx, request, "", input)
+		if isContextFull(err) && squeezes < maxSqueezes {
+			if l.window = input.estimate * 3 / 4; l.crowded(prefix) {
+				continue
+			}
+			l.window = 0
+		}
+		if err == nil {
+			l.gauge = measured(prefix, l.weight, l.Model.Info.ContextWindow, reply.Usage)
+			l.used.Store(int64(l.gauge.size(prefix, l.weight+weigh(reply.Message)).estimate))
+		}
+		return reply, err
+	}
+}
+
+func isContextFull(err error) bool {
+	failure, ok := errors.AsType[*model.Error](err)
+	return ok && failure.Kind == model.ContextFull
+}
+
+const (
+	maxRepeats = 5
+	maxCycle   = 3 // steps: A B C A B C is going nowhere too
+)
+
+var fingerprintSeed = maphash.MakeSeed()
+
+func fingerprint(calls, results []model.Block) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(fingerprintSeed)
+	for _, block := range slices.Concat(calls, results) {
+		maphash.WriteComparable(&hash, [...]string{block.Name, block.Args, block.Text})
+	}
+	return hash.Sum64()
+}
+
+func repeats(history []uint64) bool {
+	for cycle := 1; cycle <= maxCycle && cycle*maxRepeats <= len(history); cycle++ {
+		recent := history[len(history)-cycle*maxRepeats:]
+		if slices.Equal(recent[cycle:], recent[:len(recent)-cycle]) {
+			return true
+		}
+	}
+	return false
+}

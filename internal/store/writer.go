@@ -1,0 +1,326 @@
+package store
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/session"
+)
+
+// maxInline is the largest entry that is kept in the log itself.
+const maxInline = 64 << 10
+
+// ErrLocked reports that another process is writing a session.
+var ErrLocked = errors.New("in use by another Belay process")
+
+// Writer appends to one session. It is safe for concurrent use.
+type Writer struct {
+	Home   *Home
+	Header session.Header
+	Path   string
+
+	// Observe, if set, sees each entry in order once it is written. It is called
+	// under the writer's lock, so it must only take note.
+	Observe func(session.Entry)
+
+	mu     sync.Mutex
+	lock   *flock.Flock
+	file   *os.File
+	log    *session.Log
+	size   int64
+	head   string
+	lastID int
+	leaf   int
+	turn   int
+	dirty  bool
+	closed bool
+
+	syncing sync.Mutex
+}
+
+// Create begins a session. Nothing reaches the disk before the first entry.
+func (h *Home) Create(header session.Header) *Writer {
+	var id [6]byte
+	_, _ = rand.Read(id[:]) // documented never to fail
+	header.Type, header.Version = "belay-session", session.Version
+	header.ID, header.Time = hex.EncodeToString(id[:]), now()
+	return &Writer{Home: h, Header: header, Path: h.Path(header.Dir, header.ID)}
+}
+
+// Open takes over an existing session. A half-written last line is set aside,
+// and the repair is recorded.
+func (h *Home) Open(path string) (*Writer, error) {
+	w := &Writer{Home: h, Path: path}
+	if err := w.open(); err != nil {
+		_ = w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// InUse reports whether a writer holds the session at path.
+func InUse(path string) bool {
+	lock := flock.New(filepath.Join(SideDir(path), "lock"))
+	defer lock.Close()
+	got, err := lock.TryLock()
+	return err == nil && !got
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
+func (w *Writer) acquire() error {
+	if w.lock != nil {
+		return nil
+	}
+	if err := os.MkdirAll(SideDir(w.Path), 0o700); err != nil {
+		return w.unwritable(err)
+	}
+	lock := flock.New(filepath.Join(SideDir(w.Path), "lock"), flock.SetPermissions(0o600))
+	got, err := lock.TryLock()
+	if err != nil {
+		return w.unwritable(err)
+	}
+	if !got {
+		return fmt.Errorf("the session in %s is %w; end that one, or start a new session", w.Path, ErrLocked)
+	}
+	w.lock = lock
+	return nil
+}
+
+func (w *Writer) open() (err error) {
+	if err := w.acquire(); err != nil {
+		return err
+	}
+	if w.log, err = w.Home.Read(w.Path); err != nil {
+		return err
+	}
+	if w.file, err = os.OpenFile(w.Path, os.O_RDWR, 0); err != nil {
+		return w.unwritable(err)
+	}
+	if w.size, err = w.file.Seek(0, io.SeekEnd); err != nil {
+		return err
+	}
+	w.Header, w.head, w.lastID = w.log.Header, w.log.Head, w.log.Leaf()
+	w.moveTo(w.lastID)
+	if n := len(w.log.Damage); n > 0 && w.log.Damage[n-1].Torn {
+		return w.setAside(w.log.Damage[n-1])
+	}
+	return nil
+}
+
+func (w *Writer) setAside(torn session.Damage) error {
+	aside, err := os.CreateTemp(SideDir(w.Path), "torn-")
+	if err != nil {
+		return w.unwritable(err)
+	}
+	_, err = io.Copy(aside, io.NewSectionReader(w.file, torn.Offset, torn.Bytes))
+	if err = errors.Join(err, aside.Close()); err == nil {
+		err = w.file.Truncate(torn.Offset)
+	}
+	if err != nil {
+		return w.unwritable(err)
+	}
+	w.size = torn.Offset
+	notice := fmt.Sprintf("The log ended in a half-written line. Its %d bytes were moved to %s.", torn.Bytes, aside.Name())
+	_, err = w.Append(session.Entry{Type: session.TypeNotice, Body: session.Body{Notice: notice}})
+	return err
+}
+
+// begin puts the header in place under its final name, so that no crash leaves a log without one.
+func (w *Writer) begin() error {
+	if err := w.acquire(); err != nil {
+		return err
+	}
+	line, err := encode(w.Header)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(SideDir(w.Path), "header")
+	if err = os.WriteFile(draft, line, 0o600); err == nil {
+		err = os.Rename(draft, w.Path)
+	}
+	if err == nil {
+		w.file, err = os.OpenFile(w.Path, os.O_RDWR, 0)
+	}
+	if err != nil {
+		return w.unwritable(err)
+	}
+	w.size, w.head = int64(len(line)), session.Hash(line[:len(line)-1])
+	return nil
+}
+
+func (w *Writer) unwritable(err error) error {
+	return fmt.Errorf("cannot write the session log, so nothing more will run: %w; free some space, or set BELAY_HOME to a writable directory", err)
+}
+
+func encode(value any) ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return line.Bytes(), err
+}
+
+// Append writes an entry at the end of the current branch, and returns it
+// with its id, parent, turn, time and chain hash filled in.
+func (w *Writer) Append(entry session.Entry) (session.Entry, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.append(entry)
+}
+
+// Fork writes an entry after an older one (0 for the very start), which begins a new current branch.
+func (w *Writer) Fork(parent int, entry session.Entry) (session.Entry, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.refresh(); err != nil {
+		return entry, err
+	}
+	if _, ok := w.log.Find(parent); !ok && parent != 0 {
+		return entry, fmt.Errorf("session %s has no entry %d; `belay sessions --branches` lists its leaves", w.Header.ID, parent)
+	}
+	leaf := w.leaf
+	w.moveTo(parent)
+	entry, err := w.append(entry)
+	if err != nil {
+		w.moveTo(leaf)
+	}
+	return entry, err
+}
+
+func (w *Writer) moveTo(id int) {
+	ref, _ := w.log.Find(id)
+	w.leaf, w.turn = id, ref.Turn
+}
+
+func (w *Writer) append(entry session.Entry) (session.Entry, error) {
+	if w.closed {
+		return entry, errors.New("the session is closed")
+	}
+	if w.file == nil {
+		if err := w.begin(); err != nil {
+			return entry, err
+		}
+	}
+	entry.ID, entry.ParentID, entry.Turn = w.lastID+1, w.leaf, w.turn
+	entry.Time, entry.Prev, entry.Blob = now(), w.head, ""
+	if entry.Type == session.TypePrompt && entry.Agent == "" {
+		entry.Turn++
+	}
+	line, err := encode(entry)
+	if err == nil && len(line) > maxInline {
+		line, err = w.moveBodyToBlob(&entry)
+	}
+	if err != nil {
+		return entry, w.unwritable(err)
+	}
+	if _, err := w.file.WriteAt(line, w.size); err != nil {
+		_ = w.file.Truncate(w.size) // if this fails too, the next entry or the next Open covers the stump
+		return entry, w.unwritable(err)
+	}
+	w.size += int64(len(line))
+	w.head, w.dirty = session.Hash(line[:len(line)-1]), true
+	w.lastID, w.leaf, w.turn = entry.ID, entry.ID, entry.Turn
+	if w.Observe != nil {
+		w.Observe(entry)
+	}
+	return entry, nil
+}
+
+func (w *Writer) moveBodyToBlob(entry *session.Entry) ([]byte, error) {
+	body, err := encode(entry.Body)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Blob, err = w.Home.Blobs.Put(body); err != nil {
+		return nil, err
+	}
+	stub := *entry
+	stub.Body = session.Body{}
+	return encode(stub)
+}
+
+// Log returns a snapshot of the session as written so far. It belongs to the
+// writer: do not close or refresh it.
+func (w *Writer) Log() (*session.Log, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.refresh(); err != nil {
+		return nil, err
+	}
+	snapshot := *w.log
+	return &snapshot, nil
+}
+
+func (w *Writer) refresh() (err error) {
+	if w.file == nil {
+		return fmt.Errorf("%w: nothing has happened in this session yet", ErrNoSession)
+	}
+	if w.log == nil {
+		w.log, err = w.Home.Read(w.Path)
+		return err
+	}
+	return w.log.Refresh()
+}
+
+// Position is where a writer stands.
+type Position struct {
+	Head       string // hash of the last line; empty before the first entry
+	Leaf, Turn int
+}
+
+// Position returns the end of the current branch.
+func (w *Writer) Position() Position {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return Position{Head: w.head, Leaf: w.leaf, Turn: w.turn}
+}
+
+// Sync makes what was written survive a power cut, blobs first. Appends go on meanwhile.
+func (w *Writer) Sync() error {
+	w.syncing.Lock()
+	defer w.syncing.Unlock()
+	w.mu.Lock()
+	dirty, file := w.dirty, w.file
+	w.dirty = false
+	w.mu.Unlock()
+	if !dirty {
+		return nil
+	}
+	if err := errors.Join(w.Home.Blobs.Sync(), file.Sync()); err != nil {
+		return w.unwritable(err)
+	}
+	return nil
+}
+
+// Close syncs the log and gives up the lock.
+func (w *Writer) Close() error {
+	err := w.Sync()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return err
+	}
+	w.closed = true
+	if w.log != nil {
+		_ = w.log.Close()
+	}
+	if w.file != nil {
+		err = errors.Join(err, w.file.Close())
+	}
+	if w.lock != nil {
+		err = errors.Join(err, w.lock.Close())
+	}
+	return err
+}
