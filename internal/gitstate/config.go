@@ -1,0 +1,122 @@
+package gitstate
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// setting is one variable in a config file.
+type setting struct {
+	key, value string // the key's section and name are in lower case
+	header     string // the text of its section's header
+	start, end int
+}
+
+// parseConfig follows the syntax in git-config(1), leniently.
+func parseConfig(data []byte) []setting {
+	var settings []setting
+	var section, header string
+	text := string(data)
+	for i := len(data) - len(bytes.TrimPrefix(data, []byte("\ufeff"))); i < len(text); {
+		switch c := text[i]; {
+		case c <= ' ':
+			i++
+		case c == '#' || c == ';':
+			i = lineEnd(text, i)
+		case c == '[':
+			inside, end := unquote(text, i+1, "]")
+			name, subsection, named := strings.Cut(strings.Replace(inside, "\t", " ", 1), " ")
+			if section = strings.ToLower(name); named {
+				section += "." + strings.TrimSpace(subsection)
+			}
+			end = min(end+1, len(text))
+			header, i = text[i:end], end
+		default:
+			line, end := unquote(text, i, "#;")
+			name, value, _ := strings.Cut(line, "=")
+			key := section + "." + strings.ToLower(strings.TrimSpace(name))
+			settings = append(settings, setting{key, strings.TrimSpace(value), header, i, end})
+			i = end
+		}
+	}
+	return settings
+}
+
+func lineEnd(text string, i int) int {
+	if n := strings.IndexByte(text[i:], '\n'); n >= 0 {
+		return i + n
+	}
+	return len(text)
+}
+
+// unquote reads to the end of the logical line, or to an unquoted byte in stop.
+func unquote(text string, i int, stop string) (string, int) {
+	var out []byte
+	for quoted := false; i < len(text) && text[i] != '\n'; i++ {
+		switch c := text[i]; {
+		case c == '\\' && strings.HasPrefix(text[i+1:], "\r\n"):
+			i += 2
+		case c == '\\' && i+1 < len(text):
+			if i++; text[i] != '\n' {
+				out = append(out, text[i])
+			}
+		case c == '"':
+			quoted = !quoted
+		case !quoted && strings.IndexByte(stop, c) >= 0:
+			return string(out), i
+		default:
+			out = append(out, c)
+		}
+	}
+	return string(out), i
+}
+
+// runsProgram reports whether git would start a program that s names, or read
+// further settings or hooks from a place that it names.
+func (s setting) runsProgram() bool {
+	section, _, _ := strings.Cut(s.key, ".")
+	name := s.key[strings.LastIndexByte(s.key, '.')+1:]
+	switch section {
+	case "alias", "pager", "include", "includeif", "protocol", "hook", "sendemail", "instaweb", "browser", "man":
+		return true
+	case "filter":
+		return name != "required"
+	}
+	switch name {
+	case "fsmonitor":
+		return s.value != "true" && s.value != "false"
+	case "update":
+		return strings.HasPrefix(s.value, "!")
+	case "path":
+		return section == "difftool" || section == "mergetool"
+	case "editor", "pager", "askpass", "gitproxy", "hookspath", "external", "textconv", "driver", "helper", "program",
+		"uploadpack", "receivepack", "vcs", "packobjectshook", "difffilter", "templatedir", "tunnel":
+		return true
+	}
+	return strings.HasSuffix(name, "command") || strings.HasSuffix(name, "cmd") || strings.HasPrefix(s.value, "ext::")
+}
+
+// WithoutNewPrograms returns the config file after, less the settings that it
+// adds to before and that run a program, and their keys. A value that such a
+// setting replaced is put back.
+func WithoutNewPrograms(before, after []byte) (cleaned []byte, keys []string) {
+	old, now := parseConfig(before), parseConfig(after)
+	holds := func(settings []setting, s setting) bool {
+		return slices.ContainsFunc(settings, func(o setting) bool { return o.key == s.key && o.value == s.value })
+	}
+	from := 0
+	for _, s := range now {
+		if s.runsProgram() && !holds(old, s) {
+			cleaned, from = append(cleaned, after[from:s.start]...), s.end
+			keys = append(keys, s.key)
+		}
+	}
+	cleaned = append(cleaned, after[from:]...)
+	for _, s := range old {
+		if slices.Contains(keys, s.key) && !holds(now, s) {
+			cleaned = append(cleaned, "\n"+s.header+"\n\t"+string(before[s.start:s.end])+"\n"...)
+		}
+	}
+	return cleaned, keys
+}
