@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"reflect"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -296,4 +297,20 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 			t.Error(err)
 		}
 	}
+}
+
+// llama-server does this after each stream.
+func TestAKeptConnectionThatTheServerDropsIsReplaced(t *testing.T) {
+	eachAdapter(t, func(t *testing.T, a adapter) {
+		var served sync.Map
+		h := asBedrock(modeltest.NewHandler(modeltest.Script(done, done)))
+		p := a.serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if _, reused := served.LoadOrStore(r.RemoteAddr, true); reused {
+				panic(http.ErrAbortHandler)
+			}
+			h.ServeHTTP(w, r)
+		}))
+		ask(t, p, a.request())
+		ask(t, p, a.request())
+	})
 }

@@ -48,6 +48,9 @@ var Client = sync.OnceValue(func() *http.Client {
 
 // CheckStatus is middleware that turns any answer but a success into a *model.Error.
 func CheckStatus(req *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	// This sends no header. It lets net/http move to a new connection when a kept one
+	// turns out to be closed before any answer.
+	req.Header["Idempotency-Key"] = nil
 	res, err := next(req)
 	if err != nil || res.StatusCode < 300 {
 		return res, err

@@ -1,0 +1,83 @@
+package mcp
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/oauth2"
+)
+
+// grant is a token and what renewing it takes.
+type grant struct {
+	Config *oauth2.Config `json:"config"`
+	Token  *oauth2.Token  `json:"token"`
+}
+
+// savedTokens is an oauth2.TokenSource that keeps each new token on disk.
+type savedTokens struct {
+	file   string
+	client *http.Client
+	mu     sync.Mutex
+	grant  grant
+}
+
+// tokenFile goes by the URL, so a project that reuses a server's name gets no other's token.
+func tokenFile(c *conn) string {
+	if c.opts.Home == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(c.server.URL + "\n" + c.server.ClientID))
+	return filepath.Join(c.opts.Home, "mcp-tokens", fmt.Sprintf("%x.json", sum[:16]))
+}
+
+// loadTokens returns nil for a missing or damaged file, which a new sign-in replaces.
+func loadTokens(file string, client *http.Client) *savedTokens {
+	t := &savedTokens{file: file, client: client}
+	data, err := os.ReadFile(file)
+	if err != nil || json.Unmarshal(data, &t.grant) != nil || t.grant.Config == nil || t.grant.Token == nil {
+		return nil
+	}
+	return t
+}
+
+func (t *savedTokens) Token() (*oauth2.Token, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.grant.Token.Valid() {
+		return t.grant.Token, nil
+	}
+	if stored := loadTokens(t.file, nil); stored != nil { // another process may have used up the refresh token
+		t.grant = stored.grant
+	}
+	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, t.client)
+	token, err := t.grant.Config.TokenSource(ctx, t.grant.Token).Token()
+	if err != nil {
+		return nil, err
+	}
+	t.grant.Token = token
+	return token, t.save()
+}
+
+func (t *savedTokens) save() error {
+	if t.file == "" {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(t.file), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(t.file), "new-") // owner-only
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(f).Encode(t.grant), f.Close()); err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return os.Rename(f.Name(), t.file)
+}
