@@ -36,7 +36,7 @@ type provider struct {
 // bedrock or vertex. Only the last two look beyond the endpoint, for their cloud's
 // usual credentials, and only when APIKey is empty.
 func New(e model.Endpoint) (model.Provider, error) {
-	p := &provider{}
+	p := &provider{endpoint: e}
 	var options []option.RequestOption
 	p.platform = func() ([]option.RequestOption, error) { return options, nil }
 	switch e.Provider {
@@ -51,7 +51,7 @@ func New(e model.Endpoint) (model.Provider, error) {
 	case "bedrock":
 		p.platform = sync.OnceValues(func() ([]option.RequestOption, error) { return loadBedrock(e) })
 		if e.BaseURL == "" {
-			return p.at(e), nil // the address follows from the region, which a profile may hold
+			return p, nil // the address follows from the region, which a profile may hold
 		}
 	case "vertex":
 		var err error
@@ -66,12 +66,8 @@ func New(e model.Endpoint) (model.Provider, error) {
 	if err := wire.CheckEndpoint(e); err != nil {
 		return nil, err
 	}
-	return p.at(e), nil
-}
-
-func (p *provider) at(e model.Endpoint) *provider {
 	p.endpoint = e
-	return p
+	return p, nil
 }
 
 func (p *provider) Stream(ctx context.Context, req model.Request, onDelta func(model.Delta)) (model.Reply, error) {

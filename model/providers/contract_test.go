@@ -311,6 +311,6 @@ func TestAKeptConnectionThatTheServerDropsIsReplaced(t *testing.T) {
 			h.ServeHTTP(w, r)
 		}))
 		ask(t, p, a.request())
-		ask(t, p, a.request())
+		ask(t, p, a.request(user(strings.Repeat("long enough to fail in writing ", 1<<16))))
 	})
 }

@@ -10,9 +10,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
@@ -27,6 +29,8 @@ const (
 	maxErrorBody = 16 << 10
 	// drainWait bounds the wait for a finished stream's last bytes, which frees its connection for reuse.
 	drainWait = 50 * time.Millisecond
+	// staleWithin is how soon a connection must fail to count as closed beforehand.
+	staleWithin = 2 * time.Second
 )
 
 // Client returns the HTTP client of all adapters. It follows no redirect, so a key goes
@@ -48,9 +52,6 @@ var Client = sync.OnceValue(func() *http.Client {
 
 // CheckStatus is middleware that turns any answer but a success into a *model.Error.
 func CheckStatus(req *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	// This sends no header. It lets net/http move to a new connection when a kept one
-	// turns out to be closed before any answer.
-	req.Header["Idempotency-Key"] = nil
 	res, err := next(req)
 	if err != nil || res.StatusCode < 300 {
 		return res, err
@@ -107,7 +108,7 @@ func (x Exchange) Run(ctx context.Context, onDelta func(model.Delta)) (model.Rep
 func (x Exchange) read(ctx context.Context, draft *Draft) *model.Error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	res, err := x.Send(ctx)
+	res, err := x.send(ctx)
 	if err != nil {
 		return failureOf(err, model.Connection)
 	}
@@ -135,6 +136,28 @@ func (x Exchange) read(ctx context.Context, draft *Draft) *model.Error {
 		return failureOf(events.Err(), model.Dropped)
 	}
 	return unfinished(bytes.TrimSpace(watch.head))
+}
+
+// send moves to another connection when a kept one turns out to have been closed, which
+// shows at once and before any answer. Each such failure uses up one kept connection.
+func (x Exchange) send(ctx context.Context) (*http.Response, error) {
+	for {
+		var stale atomic.Bool
+		began := time.Now()
+		res, err := x.Send(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+			GotConn:              func(conn httptrace.GotConnInfo) { stale.Store(conn.Reused && !multiplexed(conn.Conn)) },
+			GotFirstResponseByte: func() { stale.Store(false) },
+		}))
+		if err == nil || !stale.Load() || ctx.Err() != nil || time.Since(began) > staleWithin {
+			return res, err
+		}
+	}
+}
+
+// multiplexed reports whether conn speaks HTTP/2, which announces its closing and outlives a failed request.
+func multiplexed(conn net.Conn) bool {
+	secure, ok := conn.(*tls.Conn)
+	return ok && secure.ConnectionState().NegotiatedProtocol == "h2"
 }
 
 // unfinished explains a body that ended without a terminal event, given how it began.

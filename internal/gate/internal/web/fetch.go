@@ -2,7 +2,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -14,10 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html/charset"
 )
 
@@ -128,8 +123,7 @@ func (r response) page(ctx context.Context, u *url.URL) (Page, error) {
 		text, err = encoding.NewDecoder().Bytes(r.body)
 	}
 	if err == nil && isHTML {
-		plugins := converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin())
-		text, err = converter.NewConverter(plugins).ConvertReader(bytes.NewReader(text), converter.WithDomain(page.URL), converter.WithContext(ctx))
+		text, err = markdown(ctx, text, u)
 	}
 	if err != nil {
 		return page, fmt.Errorf("cannot read %s: %w; download it with a shell command instead", page.URL, err)

@@ -68,6 +68,8 @@ func TestPagesBecomeText(t *testing.T) {
 		{"text/html", "<meta charset=shift_jis>\x93\xfa", "日"},
 		{"application/json", strings.Repeat(" ", 2000) + `"é"`, strings.Repeat(" ", 2000) + `"é"`},
 		{"text/plain", "<b>", "<b>"},
+		{"text/html", "<table><tr><th colspan=999 rowspan=999>a_b*<th>c<tr><td>d<td><code>e</code></table>", "| a_b* | c |\n| d | `e` |"},
+		{"text/html", strings.Repeat("<blockquote>", 99) + "deep", strings.Repeat("> ", maxIndents) + "deep"},
 		{"text/plain", "", ""},
 	} {
 		address := document(t, c[0], c[1])
