@@ -93,9 +93,10 @@ func messagesContent(s stream, a answer) {
 	blocks := a.blocks()
 	for i, b := range blocks {
 		start, delta := `{"type":"text","text":""}`, `"text_delta","text"`
-		if b.Type == model.Thinking {
+		switch b.Type {
+		case model.Thinking:
 			start, delta = `{"type":"thinking","thinking":"","signature":""}`, `"thinking_delta","thinking"`
-		} else if b.Type == model.Call {
+		case model.Call:
 			start = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%s,"input":{}}`, b.ID, quote(b.Name))
 			delta = `"input_json_delta","partial_json"`
 		}

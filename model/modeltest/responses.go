@@ -68,10 +68,11 @@ func responsesContent(s stream, a answer) {
 	for i, b := range blocks {
 		head, delta := `"type":"message","role":"assistant"`, "output_text"
 		whole := fmt.Sprintf(`"content":[{"type":"output_text","text":%s}]`, quote(b.Text))
-		if b.Type == model.Thinking {
+		switch b.Type {
+		case model.Thinking:
 			head, delta = `"type":"reasoning"`, "reasoning_summary_text"
 			whole = fmt.Sprintf(`"summary":[{"type":"summary_text","text":%s}],"encrypted_content":%q`, quote(b.Text), b.Signature)
-		} else if b.Type == model.Call {
+		case model.Call:
 			head, delta = fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%s`, b.ID, quote(b.Name)), "function_call_arguments"
 			whole = fmt.Sprintf(`"arguments":%s`, quote(b.Args))
 		}

@@ -97,12 +97,13 @@ func writeChatAssistant(w *wire.Body, m model.Message, needsReasoning bool) {
 	calls := 0
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
-		if b.Type == model.Thinking {
+		switch b.Type {
+		case model.Thinking:
 			thought += b.Text
 			if len(b.Opaque) > 0 {
 				_ = json.Unmarshal(b.Opaque, &how) // another shape leaves the usual field
 			}
-		} else if b.Type == model.Call {
+		case model.Call:
 			if calls++; calls == 1 {
 				w.Raw(`,"tool_calls":[`)
 			}

@@ -77,7 +77,9 @@ func TestToolRoundTripAgainstLlamaServer(t *testing.T) {
 			if usage := readsTheReadme(t, a, url); usage.Input == 0 || usage.Output == 0 || usage.CacheRead == 0 {
 				t.Errorf("got %+v", usage)
 			}
-			failure(t, a.at(t, url), a.request(user(strings.Repeat("long ", 10000))), model.ContextFull)
+			if _, err := failure(t, a.at(t, url), a.request(user(strings.Repeat("long ", 10000))), model.ContextFull); err.Retryable() {
+				t.Errorf("got %#v", err)
+			}
 		})
 	}
 }
