@@ -38,6 +38,8 @@ type state struct {
 	session *sdk.ClientSession
 	err     error
 	tools   []remoteTool
+	// resources says that the server offers some.
+	resources bool
 }
 
 func (c *conn) snapshot() state {
@@ -114,7 +116,7 @@ func (c *conn) serve(connected func()) (err error) {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	timer.Stop()
-	c.update(func(s *state) { s.session = session })
+	c.update(func(s *state) { s.session, s.resources = session, offers(session).Resources != nil })
 	connected()
 
 	c.running.Go(func() { end(cmp.Or(session.Wait(), errors.New("it closed the connection"))) })

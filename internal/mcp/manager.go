@@ -68,6 +68,8 @@ type Status struct {
 	Name  string
 	State State
 	Tools int
+	// Resources says that the server offers resources, or did when last connected.
+	Resources bool
 	// Err says why it failed.
 	Err error
 }
@@ -106,7 +108,7 @@ func (m *Manager) Status() []Status {
 	var all []Status
 	for _, c := range m.conns {
 		now := c.snapshot()
-		status := Status{Name: c.name, State: Connecting, Tools: len(now.tools), Err: now.err}
+		status := Status{Name: c.name, State: Connecting, Tools: len(now.tools), Resources: now.resources, Err: now.err}
 		if now.err != nil {
 			status.State = Failed
 		} else if now.session != nil {

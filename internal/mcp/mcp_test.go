@@ -119,7 +119,7 @@ func TestToolsResourcesAndPromptsWorkOnEveryTransport(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := connect(t, server, Options{})
-			if got := m.Status()[0]; got.State != Connected || got.Tools != 7 {
+			if got := m.Status()[0]; got.State != Connected || got.Tools != 7 || !got.Resources {
 				t.Fatalf("got %+v", got)
 			}
 			if got := call(t, m, "echo", `{"n":9007199254740993}`); got.Text != `{"n":9007199254740993}` {
@@ -221,7 +221,7 @@ func TestNamesAreSafeDistinctAndKeepTheirServer(t *testing.T) {
 			seen[tool.Name] = true
 		}
 	}
-	if len(seen) != 8*6 || !seen["mcp__d_b__a_b"] {
+	if len(seen) != 8*6 || !seen["mcp__d_b__a_b"] || !seen[Name("db", "日本")] || !seen[Name(long, long)] {
 		t.Errorf("got %v", seen)
 	}
 }

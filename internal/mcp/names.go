@@ -26,6 +26,13 @@ type remoteTool struct {
 	remote string // the server's own name for it
 }
 
+// Name returns mcp__SERVER__ITEM, made safe for providers as a tool's name is. It knows
+// of no other server or item, so it does not settle clashes as Tools does.
+func Name(server, item string) string {
+	prefix := prefixes([]string{server})[0]
+	return prefix + distinct([]string{item}, maxName-len(prefix), safe)[0]
+}
+
 // prefixes returns "mcp__SERVER__" for each server. A name loses any "__", so that a rule
 // for one server cannot match the tools of another.
 func prefixes(servers []string) []string {
