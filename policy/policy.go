@@ -1,6 +1,9 @@
 package policy
 
-const boundary = "\x01"
+import (
+	"fmt"
+	"slices"
+)
 
 // Config is everything that a [Policy] depends on. Its directories must be
 // absolute, with links resolved.
@@ -25,22 +28,97 @@ type Config struct {
 	FoldCase bool
 }
 
-// A Policy is a compiled [Config].
-type Policy struct{}
-
-// New compiles cfg.
-func New(cfg Config) (*Policy, error) { return &Policy{}, nil }
-
-// Decide answers one call.
-func (p *Policy) Decide(c Call) Decision {
-	return Decision{Action: Ask, By: "mode", Reason: "needs approval"}
+// A Policy is a compiled [Config]. It never changes and is safe for concurrent use.
+type Policy struct {
+	mode       Mode
+	precedence Precedence
+	autoAllow  bool
+	at         places
+	rules      index
+	// readRules are those that bear on reading a path; empty if none of them denies.
+	readRules []*compiled
 }
 
-// ReadDenied reports whether reading path is denied by a rule or by lying under Belay's home.
-func (p *Policy) ReadDenied(path string) bool { return false }
+// New compiles cfg. It fails on an unknown mode or precedence, or a malformed rule.
+func New(cfg Config) (*Policy, error) {
+	p := &Policy{mode: Default, precedence: cfg.Precedence, autoAllow: cfg.AutoAllow, at: newPlaces(cfg)}
+	if cfg.Mode != "" {
+		var err error
+		if p.mode, err = ParseMode(string(cfg.Mode)); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.Precedence != "" && cfg.Precedence != BySeverity && cfg.Precedence != ByScope {
+		return nil, fmt.Errorf("unknown precedence %q: use severity or scope", cfg.Precedence)
+	}
+	p.rules.byProgram = map[string][]*compiled{}
+	for _, r := range cfg.Rules {
+		if err := r.check(); err != nil {
+			return nil, fmt.Errorf("%s: %w", describeRule(r), err)
+		}
+		c := compile(r, &p.at)
+		p.rules.add(c)
+		if readTool(c.tool) || c.tool == "*" {
+			p.readRules = append(p.readRules, c)
+		}
+	}
+	if !slices.ContainsFunc(p.readRules, func(c *compiled) bool { return c.Action == Deny }) {
+		p.readRules = nil
+	}
+	return p, nil
+}
 
-// HasReadDeny reports whether any rule denies a read.
-func (p *Policy) HasReadDeny() bool { return false }
+// Match reports whether rule matches one effect of a call to tool. Only the
+// directories and FoldCase of cfg are used.
+func Match(cfg Config, rule Rule, tool string, effect Effect) bool {
+	at := newPlaces(cfg)
+	e := newSubject(canonicalTool(tool), effect, &at)
+	return rule.check() == nil && compile(rule, &at).matches(&e, &at)
+}
 
-// Protected reports whether writing path always needs a person's approval.
-func (p *Policy) Protected(path string) bool { return true }
+// Winner returns the rule that decides one effect of a call to tool, if any matches.
+func (p *Policy) Winner(tool string, effect Effect) (Rule, bool) {
+	e := newSubject(canonicalTool(tool), effect, &p.at)
+	if c := winner(p.rules.matching(&e, &p.at), p.precedence); c != nil {
+		return c.Rule, true
+	}
+	return Rule{}, false
+}
+
+// ReadDenied reports whether an absolute path is closed to reading, by a Read
+// rule or by lying under Belay's home. It does not follow links.
+func (p *Policy) ReadDenied(path string) bool {
+	e := newSubject("read", Effect{Kind: Read, Path: path}, &p.at)
+	if p.at.private(e.path, Read) {
+		return true
+	}
+	var found []*compiled
+	for _, c := range p.readRules {
+		if c.matches(&e, &p.at) {
+			found = append(found, c)
+		}
+	}
+	c := winner(found, p.precedence)
+	return c != nil && c.Action == Deny
+}
+
+// HasReadDeny reports whether any rule denies a read. If none does,
+// [Policy.ReadDenied] holds only under Belay's home.
+func (p *Policy) HasReadDeny() bool { return p.readRules != nil }
+
+// Protected reports whether an absolute path is one that no allow rule opens to writing.
+func (p *Policy) Protected(path string) bool { return p.at.protected(p.at.clean(path)) }
+
+func describeRule(r Rule) string {
+	text := fmt.Sprintf("%s rule %s", r.Action, r)
+	if r.Grant {
+		text = "grant " + r.String()
+	}
+	if r.Source != "" {
+		text += " (" + r.Source + ")"
+	}
+	if r.Reason != "" {
+		text += ": " + r.Reason
+	}
+	return text
+}

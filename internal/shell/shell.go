@@ -2,8 +2,18 @@
 package shell
 
 import (
-	"github.com/belay/belay/policy"
+	"slices"
 	"strings"
+
+	"github.com/belay/belay/policy"
+)
+
+// Limits of analysis. A line beyond them is asked about.
+const (
+	maxLineBytes = 64 << 10
+	maxDepth     = 64
+	// maxSteps bounds what loops, braces and globs can multiply a line into.
+	maxSteps = 200_000
 )
 
 // Env is where a line will run.
@@ -15,21 +25,83 @@ type Env struct {
 type Analysis struct {
 	Effects  []policy.Effect
 	ReadOnly bool // every command is in the read-only table and nothing is written
-	GitOnly  bool // git is the only program that is not read-only
+	GitOnly  bool // it runs git, and nothing else that could change a file
 	Network  bool // it names a program that uses the network
 	Sudo     bool // it names a program that raises privileges
 }
 
-// Analyze parses line and lists its effects.
+// Analyze parses line as Bash and lists its effects. It reads the file system
+// to expand globs, resolve links and check git's configuration, and runs nothing.
 func Analyze(line string, env Env) Analysis {
-	return Analysis{Effects: []policy.Effect{{Kind: policy.Command, Shell: &policy.Shell{Text: line, TooComplex: true}}}}
+	w := &walker{home: env.Home, resolved: map[string]string{}, seen: map[policy.Effect]bool{}}
+	if w.tooComplex = len(line) > maxLineBytes; !w.tooComplex {
+		w.script(line, dirs{env.Dir}, invocation{})
+	}
+	if w.tooComplex {
+		// What was understood still counts, so that a deny stays a deny.
+		w.emit(&policy.Shell{Text: line, Forms: [][]string{{line}, {policy.RunTime}}, TooComplex: true})
+	}
+	a := Analysis{Effects: w.effects, Network: w.network, Sudo: w.sudo}
+	changes := 0
+	for _, e := range w.effects {
+		if e.Kind == policy.Write || e.Kind == policy.Command && runsSomething(e.Shell) && !e.Shell.ReadOnly {
+			changes++
+		}
+	}
+	a.ReadOnly = changes == 0
+	a.GitOnly = w.sawGit && changes == w.gitChanges
+	return a
 }
 
-// Resolve returns path with every link resolved. Pass it uncleaned: link/.. is not the same as ".".
-func Resolve(path string) string { return path }
+func runsSomething(s *policy.Shell) bool { return !s.Sequence && !s.Inert }
+
+// MatchesAll reports whether the line runs a command, and every command in it
+// matches one of patterns as strictly as an allow rule would. A line that
+// redirects into a file never does: that write is the shell's, not the program's.
+func (a Analysis) MatchesAll(patterns []string) bool {
+	matched := false
+	for _, e := range a.Effects {
+		if e.Kind == policy.Write && e.Via == policy.Redirect {
+			return false
+		}
+		if e.Kind != policy.Command || !runsSomething(e.Shell) {
+			continue
+		}
+		if matched = slices.ContainsFunc(patterns, func(pattern string) bool {
+			return pattern != "" && policy.Match(policy.Config{}, policy.Rule{Tool: "Bash", Specifier: pattern, Action: policy.Allow}, "bash", e)
+		}); !matched {
+			return false
+		}
+	}
+	return matched
+}
 
 // Quote joins argv into a line that runs exactly those words.
-func Quote(argv []string) string { return strings.Join(argv, " ") }
+func Quote(argv []string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%="
+	const keywords = "if then else elif fi case esac for select while until do done in function time coproc"
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		if word == "" || strings.Trim(word, plain) != "" || i == 0 && (strings.Contains(word, "=") || listed(keywords, word)) {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		words[i] = word
+	}
+	return strings.Join(words, " ")
+}
 
-// MatchesAll reports whether every command of the line strictly matches one of patterns.
-func (a Analysis) MatchesAll(patterns []string) bool { return false }
+// listed reports whether word is in a list separated by single blanks. Tables
+// are kept as such strings so that they cost nothing at start-up.
+func listed(list, word string) bool {
+	for at := 0; word != "" && !strings.Contains(word, " "); at++ {
+		i := strings.Index(list[at:], word)
+		if i < 0 {
+			break
+		}
+		at += i
+		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') {
+			return true
+		}
+	}
+	return false
+}

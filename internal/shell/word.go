@@ -1,0 +1,257 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/pattern"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/belay/belay/policy"
+)
+
+// An arg is one word of a command, with braces expanded.
+type arg struct {
+	raw  string // as written
+	text string // with quotes removed, and policy.RunTime for what is not known
+	// patterns are the values that the word may take, as glob patterns, with ~
+	// and the variables that the line itself sets filled in.
+	patterns []string
+	runTime  bool
+	certain  bool // patterns holds every value that it can take
+	splits   bool // it may become several words
+}
+
+func literal(text string) arg {
+	return arg{raw: text, text: text, patterns: []string{pattern.QuoteMeta(text, 0)}, certain: true}
+}
+
+func (a arg) globs() bool {
+	return slices.ContainsFunc(a.patterns, func(p string) bool { return pattern.HasMeta(p, 0) })
+}
+
+func texts(args []arg) []string {
+	words := make([]string, len(args))
+	for i, a := range args {
+		words[i] = a.text
+	}
+	return words
+}
+
+func raws(args []arg) []string {
+	words := make([]string, len(args))
+	for i, a := range args {
+		words[i] = a.raw
+	}
+	return words
+}
+
+// words turns parsed words into args. It does not look inside their substitutions.
+func (w *walker) words(words []*syntax.Word, at dirs) []arg {
+	const maxBraces = 1024
+	args := make([]arg, 0, len(words))
+	for _, word := range words {
+		split := *word
+		if raw := w.source(word); !strings.Contains(raw, "{") || !syntax.SplitBraces(&split) ||
+			!slices.ContainsFunc(split.Parts, func(p syntax.WordPart) bool { _, ok := p.(*syntax.BraceExp); return ok }) {
+			args = append(args, w.word(word, raw, at))
+			continue
+		}
+		start := len(args)
+		for alternative, err := range expand.BracesSeq(nil, &split) {
+			if err != nil || len(args)-start == maxBraces || !w.step(1+len(split.Parts)) {
+				args = append(args, arg{raw: w.source(word), text: policy.RunTime, patterns: []string{policy.RunTime}, runTime: true, splits: true})
+				break
+			}
+			if a := w.word(alternative, "", at); a.text != "" {
+				a.raw = a.text
+				args = append(args, a)
+			}
+		}
+	}
+	return args
+}
+
+func (w *walker) word(word *syntax.Word, raw string, at dirs) arg {
+	b := wordBuilder{arg: arg{raw: raw, patterns: []string{""}, certain: true}, w: w, at: at}
+	for i, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok && b.text == "" && strings.HasPrefix(lit.Value, "~") {
+			b.tilde(lit.Value, i == len(word.Parts)-1)
+		} else {
+			b.part(part, false)
+		}
+	}
+	return b.arg
+}
+
+type wordBuilder struct {
+	arg
+	w      *walker
+	at     dirs
+	pieces int
+}
+
+func (b *wordBuilder) add(text string, patterns ...string) {
+	const maxValues, maxPieces = 256, 1024
+	b.text += text
+	if b.pieces++; b.pieces > maxPieces {
+		b.w.tooComplex = true
+	}
+	if len(b.patterns)*len(patterns) > maxValues || !b.w.step(len(b.patterns)*len(patterns)+len(b.patterns[0])/256) {
+		patterns, b.certain = []string{policy.RunTime}, false
+	}
+	if len(patterns) == 1 {
+		for i := range b.patterns {
+			b.patterns[i] += patterns[0]
+		}
+		return
+	}
+	var product []string
+	for _, head := range b.patterns {
+		for _, tail := range patterns {
+			product = append(product, head+tail)
+		}
+	}
+	b.patterns = product
+}
+
+func (b *wordBuilder) quoted(text string) {
+	if strings.Contains(text, policy.RunTime) {
+		b.unknown(true)
+		return
+	}
+	b.add(text, pattern.QuoteMeta(text, 0))
+}
+
+func (b *wordBuilder) unknown(quoted bool, guesses ...string) {
+	b.runTime, b.certain, b.splits = true, false, b.splits || !quoted
+	b.add(policy.RunTime, append(slices.Clip(guesses), policy.RunTime)...)
+}
+
+func (b *wordBuilder) tilde(value string, last bool) {
+	user, _, slash := strings.Cut(value, "/")
+	if user == "~" && (slash || last) && b.w.home != "" && b.w.assigned["HOME"] == 0 {
+		b.add("~", pattern.QuoteMeta(b.w.home, 0))
+	} else {
+		b.runTime, b.certain = true, false
+		b.add(user, policy.RunTime)
+	}
+	b.add(unescape(value[len(user):]), value[len(user):])
+}
+
+func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
+	if b.w.tooComplex {
+		return
+	}
+	switch p := part.(type) {
+	case *syntax.Lit:
+		if quoted {
+			b.quoted(unescapeOnly(p.Value, "$`\"\\\n"))
+		} else {
+			b.add(unescape(p.Value), p.Value)
+		}
+	case *syntax.SglQuoted:
+		text := p.Value
+		if p.Dollar {
+			var err error
+			// Control escapes (\cA) are beyond the library, and NUL ends a word early.
+			if text, _, err = expand.Format(nil, text, nil); err != nil || strings.Contains(p.Value, `\c`) {
+				text = policy.RunTime
+			}
+		}
+		b.quoted(text)
+	case *syntax.DblQuoted:
+		for _, inner := range p.Parts {
+			b.part(inner, true)
+		}
+	case *syntax.ParamExp:
+		b.parameter(p, quoted)
+	case *syntax.CmdSubst:
+		if text, ok := quotedDocument(p); ok && quoted {
+			b.quoted(text)
+		} else {
+			b.unknown(quoted)
+		}
+	case *syntax.ProcSubst:
+		b.add("/dev/fd/63", "/dev/null")
+	default:
+		b.unknown(quoted)
+	}
+}
+
+func (b *wordBuilder) parameter(p *syntax.ParamExp, quoted bool) {
+	name := plainName(p)
+	values, certain := b.w.values[name], b.w.looping[name]
+	switch {
+	case name == "?":
+		b.add("$?", "0") // always a number
+		return
+	case name == "HOME" && b.w.home != "" && b.w.assigned[name] == 0:
+		values, certain = []string{pattern.QuoteMeta(b.w.home, 0)}, true
+	case name == "PWD" && len(b.at) == 1 && b.at[0] != unknownDir && b.w.assigned[name] == 0:
+		values, certain = []string{pattern.QuoteMeta(b.at[0], 0)}, true
+	}
+	if !certain || len(values) == 0 || !quoted && slices.ContainsFunc(values, func(v string) bool { return strings.ContainsAny(v, " \t\n\\") }) {
+		b.unknown(quoted, values...)
+		return
+	}
+	b.runTime = true
+	b.add(policy.RunTime, values...)
+}
+
+// plainName returns x for $x and ${x}, and "" for any other expansion.
+func plainName(p *syntax.ParamExp) string {
+	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil || p.Names != 0 {
+		return ""
+	}
+	return p.Param.Value
+}
+
+// quotedDocument returns the text of $(cat <<'EOF' ...), the usual way to pass a commit message.
+func quotedDocument(p *syntax.CmdSubst) (string, bool) {
+	if len(p.Stmts) != 1 || len(p.Stmts[0].Redirs) != 1 {
+		return "", false
+	}
+	call, ok := p.Stmts[0].Cmd.(*syntax.CallExpr)
+	r := p.Stmts[0].Redirs[0]
+	if !ok || len(call.Assigns) > 0 || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || r.Op != syntax.Hdoc || r.N != nil || r.Hdoc == nil {
+		return "", false
+	}
+	text := r.Hdoc.Lit()
+	return strings.TrimRight(text, "\n"), text != "" && (r.Word.Lit() == "" || !strings.Contains(text, `\`))
+}
+
+// A value is one word as a program will receive it.
+type value struct {
+	text  string
+	guess bool // the word may also be something else
+}
+
+// expand fills in globs and known variables as seen from dir. It reports
+// whether the result is exactly what the program will get.
+func (w *walker) expand(args []arg, dir string) (values []value, exact bool) {
+	exact = true
+	values = make([]value, 0, len(args))
+	for _, a := range args {
+		exact = exact && !a.runTime
+		for _, p := range a.patterns {
+			unknown := strings.Contains(p, policy.RunTime)
+			var names []string
+			if !unknown && pattern.HasMeta(p, 0) {
+				var ok bool
+				if names, ok = w.glob(dir, p); !ok {
+					exact = false
+					values = append(values, value{text: policy.RunTime})
+				}
+			}
+			if len(names) == 0 {
+				names = []string{unescape(p)}
+			}
+			for _, name := range names {
+				values = append(values, value{text: name, guess: !a.certain && !unknown})
+			}
+		}
+	}
+	return values, exact
+}

@@ -1,0 +1,297 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	byRule    = "rule"
+	byGrant   = "grant"
+	byBuiltin = "builtin"
+	byMode    = "mode"
+	byHook    = "hook"
+)
+
+// An inquiry is one call on its way to a decision.
+type inquiry struct {
+	*Policy
+	Call
+	tool    string
+	effects []judged
+}
+
+// judged is an effect, with the rules that match it and the one among them that wins.
+type judged struct {
+	subject
+	matching []*compiled
+	winner   *compiled
+}
+
+// Decide answers one call. Where nobody can be asked, the caller turns Ask into Deny.
+func (p *Policy) Decide(c Call) Decision {
+	q := p.inquire(c)
+	d := q.decide()
+	if d.Action == Ask && p.mode == DontAsk {
+		d.Action, d.Reason = Deny, d.Reason+"; dontAsk mode denies instead of asking"
+		if d.Rule == nil {
+			d.By = byMode
+		}
+	}
+	d.ConfineReadOnly = d.Action != Deny && p.mode == Plan && q.tool == "bash"
+	return d
+}
+
+func (p *Policy) inquire(c Call) *inquiry {
+	q := &inquiry{Policy: p, Call: c, tool: canonicalTool(c.Tool)}
+	effects := c.Effects
+	has := func(kind Kind) bool {
+		return slices.ContainsFunc(effects, func(e Effect) bool { return e.Kind == kind })
+	}
+	switch {
+	case q.tool == "bash" && !has(Command):
+		effects = append(slices.Clip(effects), Effect{Kind: Command, Name: c.Subject})
+	case len(effects) == 0, !has(Use) && (freeTool(q.tool) || !builtinTool(q.tool)):
+		effects = append(slices.Clip(effects), Effect{Kind: Use, Name: c.Subject})
+	}
+	runs := slices.ContainsFunc(effects, func(e Effect) bool { return e.Shell != nil && !e.Shell.Sequence && !e.Shell.Inert })
+	q.effects = make([]judged, len(effects))
+	for i, e := range effects {
+		j := &q.effects[i]
+		j.subject = newSubject(q.tool, e, &p.at)
+		j.matching = p.rules.matching(&j.subject, &p.at)
+		if runs && (e.Via != "" || !j.needsCover()) {
+			// A bare deny or ask has its say on the programs, where a narrower rule or a grant can answer it.
+			j.matching = slices.DeleteFunc(j.matching, func(c *compiled) bool {
+				return c.Action != Allow && c.command == nil && (c.tool == "bash" || c.byToolName())
+			})
+		}
+		j.winner = winner(j.matching, p.precedence)
+	}
+	return q
+}
+
+// decide follows the order in docs/permissions.md: the first step that applies decides.
+func (q *inquiry) decide() Decision {
+	if (q.mode == Plan || q.mode == ReadOnly) && q.changes() {
+		reason := "readOnly mode denies commands, and whatever can change or send something"
+		if q.mode == Plan {
+			reason = "plan mode denies whatever can change or send something: present a plan with the plan tool to leave it"
+		}
+		return Decision{Action: Deny, By: byMode, Reason: reason}
+	}
+	if d, ok := q.denied(); ok {
+		return d
+	}
+	if d, ok := q.alwaysAsked(); ok {
+		return d
+	}
+	if q.mode == Bypass {
+		return Decision{Action: Allow, By: byMode, Reason: "bypassPermissions mode allows it"}
+	}
+	for i := range q.effects {
+		if e := &q.effects[i]; e.Kind == Write && (q.at.protected(e.path) || q.at.protected(e.target)) {
+			return q.ask(e, "writes a protected path")
+		}
+	}
+	return q.covered()
+}
+
+func (q *inquiry) declaredReadOnly() bool {
+	return q.Call.ReadOnly && !builtinTool(q.tool) && !strings.HasPrefix(q.tool, mcpPrefix)
+}
+
+// changes reports whether the call can change or send something.
+func (q *inquiry) changes() bool {
+	shell := q.tool == "bash" && q.mode == Plan
+	if q.Escalated || !readTool(q.tool) && !freeTool(q.tool) && !q.declaredReadOnly() && !shell {
+		return true
+	}
+	return slices.ContainsFunc(q.effects, func(e judged) bool {
+		return e.Kind == Write || e.Kind == Host || e.Kind == Command && (!shell || e.needsCover() && !e.Shell.ReadOnly)
+	})
+}
+
+func (q *inquiry) ruled(action Action, c *compiled, lead string) Decision {
+	rule := c.Rule
+	d := Decision{Action: action, By: byRule, Rule: &rule, Reason: lead + " " + describeRule(rule)}
+	if rule.Grant {
+		d.By = byGrant
+	}
+	return d
+}
+
+func (q *inquiry) denied() (Decision, bool) {
+	for i := range q.effects {
+		if e := &q.effects[i]; e.winner != nil && e.winner.Action == Deny {
+			return q.ruled(Deny, e.winner, q.describe(e)+" matches the"), true
+		}
+	}
+	for i := range q.effects {
+		switch e := &q.effects[i]; {
+		case !e.isPath():
+		case q.at.private(e.path, e.Kind) || q.at.private(e.target, e.Kind):
+			return Decision{Action: Deny, By: byBuiltin, Reason: q.describe(e) + " is denied: Belay's home is closed to tools"}, true
+		case e.Kind == Write && e.Via == "" && !q.at.inWorkspace(e.target) && !q.at.scratch(e.target):
+			return Decision{Action: Deny, By: byBuiltin, Reason: q.describe(e) + " is denied: it is outside the workspace; add its directory with --add-dir"}, true
+		}
+	}
+	return Decision{}, false
+}
+
+// alwaysAsked finds what only a person may approve, in any mode.
+func (q *inquiry) alwaysAsked() (Decision, bool) {
+	if q.Escalated {
+		return Decision{Action: Ask, By: byBuiltin, Reason: "leaving the sandbox always needs approval", Uncovered: []string{"leaving the sandbox"}}, true
+	}
+	var asked []*judged
+	for i := range q.effects {
+		switch e := &q.effects[i]; {
+		case e.Kind == Command && e.Shell.TooComplex:
+			return Decision{Action: Ask, By: byBuiltin, Reason: "the command is too long or too deeply nested to check", Uncovered: []string{"the whole command"}}, true
+		case e.Removes && (q.at.vital(e.path) || q.at.vital(e.target)):
+			return q.ask(e, "would take the workspace or the home directory with it"), true
+		case e.winner != nil && e.winner.Action == Ask:
+			asked = append(asked, e)
+		}
+	}
+	if len(asked) == 0 {
+		return Decision{}, false
+	}
+	d := q.ruled(Ask, asked[0].winner, q.describe(asked[0])+" matches the")
+	for i := range q.effects {
+		if e := &q.effects[i]; q.mode != Bypass && !slices.Contains(asked, e) && q.cover(e) == nil {
+			asked = append(asked, e)
+		}
+	}
+	q.explain(&d, asked)
+	return d, true
+}
+
+func (q *inquiry) ask(e *judged, why string) Decision {
+	return Decision{Action: Ask, By: byBuiltin, Reason: q.describe(e) + " needs approval: it " + why, Uncovered: []string{q.describe(e)}}
+}
+
+// doubt finds a deny or ask rule that a run-time word could come to match.
+func (q *inquiry) doubt() (*judged, *compiled) {
+	for i := range q.effects {
+		e := &q.effects[i]
+		if !slices.ContainsFunc(e.forms, func(form string) bool { return strings.Contains(form, RunTime) }) {
+			continue
+		}
+		for _, c := range q.rules.stoppers {
+			if c.command.couldStop(&e.subject) && winner(append(slices.Clip(e.matching), c), q.precedence).Action != Allow {
+				return e, best(q.rules.stoppers, func(c *compiled) bool { return c.command.couldStop(&e.subject) },
+					func(a, b *compiled) int { return severity(a.Action) - severity(b.Action) })
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (q *inquiry) covered() Decision {
+	if e, c := q.doubt(); c != nil {
+		d := q.ruled(Ask, c, q.describe(e)+" holds a word known only at run time, and so could match the")
+		d.Uncovered, d.Classify = []string{q.describe(e)}, q.mode == Auto
+		return d
+	}
+	var lacking []*judged
+	telling := &Decision{By: byBuiltin, Reason: "it needs no approval"}
+	weight := func(d *Decision) int { return slices.Index([]string{byBuiltin, byMode, byRule, byGrant, byHook}, d.By) }
+	for i := range q.effects {
+		switch d := q.cover(&q.effects[i]); {
+		case d == nil:
+			lacking = append(lacking, &q.effects[i])
+		case d.Reason != "" && (weight(d) > weight(telling) || telling.Action == ""):
+			telling = d
+		}
+	}
+	if len(lacking) == 0 {
+		telling.Action = Allow
+		return *telling
+	}
+	d := Decision{Action: Ask, By: byMode, Classify: q.mode == Auto}
+	q.explain(&d, lacking)
+	d.Reason = "no rule allows " + d.Uncovered[0]
+	if more := len(d.Uncovered) - 1; more > 0 {
+		d.Reason += fmt.Sprintf(" and %d more", more)
+	}
+	return d
+}
+
+// cover says what approves one effect, or returns nil. An effect that merely
+// goes along with the others gets a decision without a reason.
+func (q *inquiry) cover(e *judged) *Decision {
+	allow := func(by, reason string) *Decision { return &Decision{Action: Allow, By: by, Reason: reason} }
+	inWorkspace := e.isPath() && q.at.inWorkspace(e.target)
+	readable := e.Kind == Read && !strings.Contains(e.target, RunTime) && insideAny(q.at.readable, e.target)
+	switch {
+	case !e.needsCover(),
+		e.Via == Operand && inWorkspace,
+		e.Via != "" && e.Kind == Read && (inWorkspace || readable),
+		e.Via == Redirect && q.at.scratch(e.target):
+		return allow(byBuiltin, "")
+	case e.winner != nil && e.winner.Action == Allow:
+		d := q.ruled(Allow, e.winner, "allowed by the")
+		return &d
+	case e.Kind == Read && (inWorkspace || readable):
+		return allow(byBuiltin, "reading inside the workspace needs no approval")
+	case e.Kind == Command && e.Shell.ReadOnly && !q.NoSandbox:
+		return allow(byBuiltin, "read-only commands inside the workspace need no approval")
+	case e.Kind == Use && (freeTool(q.tool) || q.declaredReadOnly()):
+		return allow(byBuiltin, q.Tool+" needs no approval")
+	case e.Kind == Write && inWorkspace && (q.mode == AcceptEdits || q.mode == Auto):
+		return allow(byMode, string(q.mode)+" mode allows edits inside the workspace")
+	case q.HookAllowed:
+		return allow(byHook, "allowed by a hook")
+	case q.autoAllow && q.Confined && q.tool == "bash":
+		return allow(byMode, "auto_allow covers commands that run confined and captured")
+	}
+	return nil
+}
+
+// describe names an effect for a person.
+func (q *inquiry) describe(e *judged) string {
+	switch e.Kind {
+	case Command:
+		return "`" + shorten(e.Shell.Text) + "`"
+	case Host:
+		return "reaching " + shorten(e.Host)
+	case Read, Write:
+		verb := "reading "
+		if e.Removes {
+			verb = "removing "
+		} else if e.Kind == Write {
+			verb = "writing "
+		}
+		if strings.Contains(e.path, RunTime) {
+			return verb + "a path known only at run time"
+		}
+		if e.target != e.path {
+			return verb + q.relative(e.Path) + " (a link to " + q.relative(e.Target) + ")"
+		}
+		return verb + q.relative(e.Path)
+	case Use:
+	}
+	if freeTool(q.tool) && e.Name != "" {
+		return "using " + q.Tool + " " + shorten(e.Name)
+	}
+	return "using " + q.Tool
+}
+
+func (q *inquiry) relative(name string) string {
+	if rest, ok := q.at.spelledBelow(q.at.dir, name); ok {
+		return cmp.Or(rest, ".")
+	}
+	return name
+}
+
+func shorten(text string) string {
+	const limit = 200
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
