@@ -1,0 +1,90 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileBytes = 4 << 20
+
+// readText returns a file as UTF-8 without a byte-order mark, and whether it exists.
+func readText(path string) ([]byte, bool, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return nil, false, nil
+	case err != nil:
+		return nil, false, err
+	case !info.Mode().IsRegular():
+		return nil, false, fmt.Errorf("%s is not a regular file: replace or remove it", path)
+	case info.Size() > maxFileBytes:
+		return nil, false, fmt.Errorf("%s is larger than the limit of %d MiB: shorten it", path, maxFileBytes>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return data, err == nil, err
+}
+
+// locked runs change while no other process is changing Belay's stores.
+func locked(belayHome string, change func() error) error {
+	if err := os.MkdirAll(belayHome, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(belayHome, "settings.lock"))
+	if err := lock.Lock(); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	return errors.Join(change(), lock.Unlock())
+}
+
+// replaceFile swaps in new contents, so that a reader or a crash sees the old or the new.
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), mode|mode&0o444>>2); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return nil
+}
+
+func position(path string, line int) string { return path + ":" + strconv.Itoa(line) }
+
+// absolute resolves a path from a settings file against base.
+func absolute(path, base, userHome string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(userHome, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// printable keeps text from a repository on one line, and out of the terminal's controls.
+func printable(text string) string {
+	if strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}

@@ -1,0 +1,238 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// lines maps each key of a TOML file, and each element of its arrays, to its line.
+type lines map[string]int
+
+func keyOf(path ...string) string { return strings.ToLower(strings.Join(path, "\x00")) }
+
+func (l lines) of(path ...string) int { return l[keyOf(path...)] }
+
+// decodeTOML fills doc, refusing any key that doc's type lacks.
+func (f *layer) decodeTOML(data []byte, doc any) (lines, error) {
+	x := keyIndex{file: f, root: reflect.TypeOf(doc), lines: lines{}, counts: map[string]int{}}
+	for i, c := range data {
+		if c == '\n' {
+			x.newlines = append(x.newlines, i)
+		}
+	}
+	var p unstable.Parser
+	p.Reset(data)
+	var table []string
+	for p.NextExpression() && x.err == nil {
+		if e := p.Expression(); e.Kind == unstable.KeyValue {
+			x.keyValue(table, e)
+		} else {
+			table = x.key(nil, e)
+		}
+	}
+	if x.err != nil && p.Error() == nil {
+		return nil, x.err
+	}
+	err := toml.NewDecoder(bytes.NewReader(data)).Decode(doc)
+	if bad := (*toml.DecodeError)(nil); errors.As(err, &bad) {
+		line, _ := bad.Position()
+		cause := strings.TrimPrefix(bad.Error(), "toml: ")
+		if t, known := typeAt(x.root, bad.Key()); p.Error() == nil && len(bad.Key()) > 0 && known == len(bad.Key()) && strings.Contains(cause, "cannot") {
+			cause = strings.Join(bad.Key(), ".") + " must be " + typeName(t)
+		}
+		return nil, f.errorf(line, "%s", cause)
+	} else if err != nil {
+		return nil, f.errorf(1, "%v", err)
+	}
+	return x.lines, nil
+}
+
+type keyIndex struct {
+	file     *layer
+	root     reflect.Type
+	newlines []int
+	lines    lines
+	counts   map[string]int // how many times each [[table]] has come
+	err      error
+}
+
+func (x *keyIndex) line(n *unstable.Node) int {
+	i, _ := slices.BinarySearch(x.newlines, int(n.Raw.Offset))
+	return i + 1
+}
+
+// key records the dotted key of a table or pair, and returns its full path.
+func (x *keyIndex) key(prefix []string, n *unstable.Node) []string {
+	path, line := slices.Clone(prefix), 0
+	for it := n.Key(); it.Next() && x.err == nil; {
+		path, line = append(path, string(it.Node().Data)), x.line(it.Node())
+		if _, known := typeAt(x.root, path); known < len(path) {
+			named := slices.DeleteFunc(path, isIndex)
+			x.err = x.file.errorf(line, "unknown key %q: the nearest valid key is %q", strings.Join(named, "."), nearestKey(x.root, named))
+		} else if x.lines.of(path...) == 0 {
+			x.lines[keyOf(path...)] = line
+		}
+	}
+	if n.Kind == unstable.ArrayTable {
+		x.counts[keyOf(path...)]++
+		path = append(path, element(x.counts[keyOf(path...)]-1))
+		x.lines[keyOf(path...)] = line
+	} else if t, _ := typeAt(x.root, path); x.err == nil && n.Kind == unstable.Table && t.Kind() == reflect.Slice {
+		x.err = x.file.errorf(line, "%s must be %s", strings.Join(path, "."), typeName(t))
+	}
+	return path
+}
+
+func (x *keyIndex) keyValue(prefix []string, n *unstable.Node) {
+	x.value(x.key(prefix, n), n.Value())
+}
+
+func (x *keyIndex) value(path []string, n *unstable.Node) {
+	for i, it := 0, n.Children(); x.err == nil && it.Next(); i++ {
+		switch child := it.Node(); {
+		case n.Kind == unstable.InlineTable:
+			x.keyValue(path, child)
+		case n.Kind == unstable.Array && child.Kind != unstable.Array:
+			at := append(slices.Clip(path), element(i))
+			x.lines[keyOf(at...)] = max(x.line(child), x.lines.of(path...))
+			x.value(at, child)
+		}
+	}
+}
+
+// element names a place in an array, in a way that no bare key can.
+func element(i int) string { return "#" + strconv.Itoa(i) }
+
+func isIndex(name string) bool { return strings.HasPrefix(name, "#") }
+
+func tag(field reflect.StructField) string {
+	if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "-" {
+		return name
+	}
+	return ""
+}
+
+// typeAt follows path through t, and returns how many of its names are known.
+func typeAt(t reflect.Type, path []string) (reflect.Type, int) {
+	for i, name := range path {
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice && !isIndex(name) {
+			t = t.Elem()
+		}
+		if t.Kind() == reflect.Map || t.Kind() == reflect.Slice {
+			t = t.Elem()
+			continue
+		}
+		if t.Kind() != reflect.Struct {
+			return t, i
+		}
+		next, ok := fieldType(t, name)
+		if !ok {
+			return t, i
+		}
+		t = next
+	}
+	return t, len(path)
+}
+
+func fieldType(t reflect.Type, name string) (reflect.Type, bool) {
+	for field := range t.Fields() {
+		if tag(field) != "" && strings.EqualFold(tag(field), name) {
+			return field.Type, true
+		}
+	}
+	for field := range t.Fields() {
+		if field.Anonymous {
+			return fieldType(field.Type, name)
+		}
+	}
+	return nil, false
+}
+
+func typeName(t reflect.Type) string {
+	switch t.Kind() { //nolint:exhaustive // settings use only these
+	case reflect.Pointer:
+		return typeName(t.Elem())
+	case reflect.String:
+		return "a string in quotes"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Float64:
+		return "a number"
+	case reflect.Slice:
+		if t.Elem().Kind() == reflect.String {
+			return `a list of strings, such as ["a", "b"]`
+		}
+		return "a list of tables, each headed with double brackets"
+	}
+	return "a table"
+}
+
+// nearestKey returns the valid key most like path's last name, preferring one in the same table.
+func nearestKey(root reflect.Type, path []string) string {
+	name := strings.ToLower(path[len(path)-1])
+	name = name[:min(len(name), 64)]
+	best, bestCost := "", 1<<30
+	var visit func(t reflect.Type, at []string)
+	visit = func(t reflect.Type, at []string) {
+		switch t.Kind() { //nolint:exhaustive // the rest hold no keys
+		case reflect.Pointer, reflect.Slice:
+			visit(t.Elem(), at)
+		case reflect.Map:
+			entry := "NAME"
+			if len(path) > len(at)+1 && path[0] == at[0] {
+				entry = path[len(at)]
+			}
+			visit(t.Elem(), append(slices.Clip(at), entry))
+		case reflect.Struct:
+			for field := range t.Fields() {
+				if field.Anonymous {
+					visit(field.Type, at)
+				}
+				if tag(field) == "" {
+					continue
+				}
+				cost := 2 * editDistance(name, tag(field))
+				if strings.HasPrefix(name, tag(field)) || len(name) > 2 && strings.HasPrefix(tag(field), name) {
+					cost = min(cost, 4)
+				}
+				if keyOf(at...) != keyOf(path[:len(path)-1]...) {
+					cost += 3
+				}
+				key := append(slices.Clip(at), tag(field))
+				if cost < bestCost {
+					best, bestCost = strings.Join(key, "."), cost
+				}
+				visit(field.Type, key)
+			}
+		}
+	}
+	visit(root, nil)
+	return best
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
