@@ -1,0 +1,122 @@
+package guard
+
+import (
+	"io"
+	"slices"
+	"strings"
+)
+
+// Marker stands where a secret was.
+const Marker = "[REDACTED by belay]"
+
+// A Redactor replaces secrets, plain or encoded in one piece, with [Marker].
+// It is safe for concurrent use.
+type Redactor struct{ needles needles }
+
+// NewRedactor returns a redactor for secrets.
+func NewRedactor(secrets []string) *Redactor {
+	r := &Redactor{}
+	for _, secret := range secrets {
+		for _, f := range forms(secret) {
+			r.needles.add(f.text)
+		}
+		// A key of several lines is often shown with other line endings, or with line numbers.
+		for line := range strings.Lines(secret) {
+			if line = strings.TrimSpace(line); len(line) >= 16 && !strings.HasPrefix(line, "-----") {
+				r.needles.add(line)
+			}
+		}
+	}
+	return r
+}
+
+// Redact returns text without its secrets.
+func (r *Redactor) Redact(text string) string {
+	if r == nil {
+		return text
+	}
+	redacted, _ := r.redact(text, 0, len(text))
+	return redacted
+}
+
+// redact returns text[done:upTo] without secrets, and how far that reaches: a
+// secret that starts before upTo is replaced whole.
+func (r *Redactor) redact(text string, done, upTo int) (string, int) {
+	var spans [][2]int
+	r.needles.find(text, func(needle, start int) bool {
+		if start < upTo {
+			spans = append(spans, [2]int{start, start + len(r.needles.all[needle])})
+		}
+		return true
+	})
+	if len(spans) == 0 {
+		return text[done:max(done, upTo)], max(done, upTo)
+	}
+	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
+	var b strings.Builder
+	for _, span := range spans {
+		if span[0] >= done {
+			b.WriteString(text[done:span[0]])
+			b.WriteString(Marker)
+		}
+		done = max(done, span[1])
+	}
+	b.WriteString(text[done:max(done, upTo)])
+	return b.String(), max(done, upTo)
+}
+
+// undecided returns where the tail of text starts to look like the head of a secret.
+func (r *Redactor) undecided(text string) int {
+	earliest := len(text)
+	for _, needle := range r.needles.all {
+		for at := max(0, len(text)-len(needle)+1); at < earliest; at++ {
+			i := strings.IndexByte(text[at:earliest], needle[0])
+			if i < 0 {
+				break
+			}
+			if at += i; strings.HasPrefix(needle, text[at:]) {
+				earliest = at
+			}
+		}
+	}
+	return earliest
+}
+
+// Writer returns a writer that redacts across the boundaries between writes. It
+// holds back only what could be the start of a secret; Close sends that on,
+// and leaves w open. It is for one goroutine at a time.
+func (r *Redactor) Writer(w io.Writer) io.WriteCloser {
+	if r == nil {
+		r = &Redactor{}
+	}
+	return &stream{r: r, w: w}
+}
+
+type stream struct {
+	r    *Redactor
+	w    io.Writer
+	held string
+	done int // how much of held a marker already stands for
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	if len(s.r.needles.all) == 0 {
+		return s.w.Write(p)
+	}
+	text := s.held + string(p)
+	if err := s.send(text, s.r.undecided(text)); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (s *stream) Close() error { return s.send(s.held, len(s.held)) }
+
+func (s *stream) send(text string, upTo int) error {
+	out, done := s.r.redact(text, s.done, upTo)
+	if s.held, s.done = text[upTo:], done-upTo; out == "" {
+		return nil
+	}
+	_, err := io.WriteString(s.w, out)
+	return err
+}
