@@ -176,12 +176,15 @@ func mergeIndex(current, from, to index, hash int) (merged []byte, conflicts []s
 	return sum.Sum(data), conflicts
 }
 
-// Tracked returns the absolute paths in the repository's index, which read supplies.
+// Tracked returns the absolute paths in the repository's index, which read
+// supplies, and the directories above them.
 func (r Repo) Tracked(read func(path string) ([]byte, error)) map[string]bool {
 	files := filesIn(r.Dir, read)
 	tracked := map[string]bool{}
 	for _, e := range parseIndex(files(indexFile), hashSize(files)).entries {
-		tracked[filepath.Join(r.Top, e.name)] = true
+		for path := filepath.Join(r.Top, e.name); len(path) > len(r.Top) && !tracked[path]; path = filepath.Dir(path) {
+			tracked[path] = true
+		}
 	}
 	return tracked
 }

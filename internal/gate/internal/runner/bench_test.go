@@ -1,0 +1,129 @@
+//go:build unix
+
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// fill makes files small files in dir, a hundred to a directory.
+func fill(b *testing.B, dir string, files int) {
+	for i := range files {
+		sub := filepath.Join(dir, fmt.Sprint("d", i/100))
+		if i%100 == 0 {
+			must(b, os.MkdirAll(sub, 0o755))
+		}
+		must(b, os.WriteFile(filepath.Join(sub, fmt.Sprint("f", i)), fmt.Appendln(nil, "file", i), 0o644))
+	}
+}
+
+// variant returns a world with the same files and other settings.
+func (w *world) variant(b *testing.B, option func(*Config)) *world {
+	v := worldAt(b, w.base)
+	option(&v.Config)
+	return v
+}
+
+// BenchmarkSmallCommand times a whole call, with its changes saved, back to back.
+// Its wait-ms is the time until the command returns when the model pauses between calls.
+func BenchmarkSmallCommand(b *testing.B) {
+	need(b, "git")
+	const line = "echo x >> out.txt"
+	for _, files := range []int{100, 50_000} {
+		b.Run(fmt.Sprint(files, "-files"), func(b *testing.B) {
+			w := newWorld(b)
+			fill(b, w.Dir, files)
+			w.user("git init -q; echo secret >.env")
+			b.Run("plain", func(b *testing.B) {
+				for b.Loop() {
+					w.user(line)
+				}
+			})
+			for _, way := range [][3]string{
+				{"journal", "off", "auto"}, {"bubblewrap", "workspace-write", "bubblewrap"},
+				{"bubblewrap-env-denied", "workspace-write", "bubblewrap"}, {"landlock", "workspace-write", "landlock"},
+			} {
+				b.Run(way[0], func(b *testing.B) {
+					v := w.variant(b, func(c *Config) { c.Capture, c.Profile, c.Backend = "journal", way[1], way[2] })
+					if way[0] == "bubblewrap-env-denied" {
+						v.ReadDenied = func(path string) bool { return filepath.Base(path) == ".env" }
+					}
+					v.succeeds(line)
+					for b.Loop() {
+						v.succeeds(line)
+					}
+					var waited time.Duration
+					for range 20 {
+						time.Sleep(30 * time.Millisecond)
+						wait, _ := v.timed(line)
+						waited += wait
+					}
+					b.ReportMetric(waited.Seconds()*1000/20, "wait-ms")
+				})
+			}
+		})
+	}
+}
+
+// timed returns the time until line returns, and the time that saving its changes then takes.
+func (w *world) timed(line string) (wait, save time.Duration) {
+	start := time.Now()
+	p, err := w.start().Start(context.Background(), Command{Line: line})
+	must(w, err)
+	equal(w, p.Wait().Code, 0)
+	wait = time.Since(start)
+	w.collect(&p.Tracking)
+	return wait, time.Since(start) - wait
+}
+
+// BenchmarkTenThousandFiles unpacks and deletes them, without and with the journal.
+func BenchmarkTenThousandFiles(b *testing.B) {
+	need(b, "tar")
+	w := newWorld(b, func(c *Config) { c.Capture = "journal" })
+	fill(b, filepath.Join(w.outside, "tree"), 10_000)
+	w.user(`tar cf "$TMPDIR/t.tar" -C "$OUTSIDE" tree`)
+	steps := [][2]string{{"unpack", `tar xf "$TMPDIR/t.tar"`}, {"delete", "rm -rf tree"}}
+	totals := map[string]time.Duration{}
+	for b.Loop() {
+		for _, step := range steps {
+			start := time.Now()
+			w.user(step[1])
+			totals[step[0]+"-plain-ms"] += time.Since(start)
+		}
+		for _, step := range steps {
+			wait, save := w.timed(step[1])
+			totals[step[0]+"-journal-ms"] += wait
+			totals[step[0]+"-saving-ms"] += save
+		}
+		must(b, os.RemoveAll(filepath.Join(w.BelayHome, "blobs")))
+	}
+	for unit, total := range totals {
+		b.ReportMetric(total.Seconds()*1000/float64(b.N), unit)
+	}
+}
+
+// BenchmarkUnchangedScan sets one pass over 50,000 files beside git status.
+func BenchmarkUnchangedScan(b *testing.B) {
+	need(b, "git")
+	w := newWorld(b, func(c *Config) { c.Capture = "scan" })
+	fill(b, w.Dir, 50_000)
+	w.user("git init -q; git add .; git -c gc.auto=0 commit -qm all; sleep 1; git status")
+	b.Run("git-status", func(b *testing.B) {
+		for b.Loop() {
+			w.user("git status --porcelain")
+		}
+	})
+	b.Run("scan", func(b *testing.B) {
+		job, err := w.start().Start(context.Background(), Command{Line: "sleep 600", Background: true})
+		must(b, err)
+		defer job.Stop()
+		for b.Loop() {
+			w.collect(&job.Tracking) // for a running job this is one pass
+		}
+	})
+}

@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/belay/belay/internal/gate/internal/process"
+	"github.com/belay/belay/internal/gate/internal/sandbox"
+)
+
+// spare is a shell that already waits in its sandbox, so that the next command
+// does not have to wait for either to start.
+type spare struct {
+	ready    chan struct{}
+	key      string
+	launched *launched // nil if it did not start
+}
+
+// key is the same for two setups if a shell started for one serves the other,
+// and empty if s cannot use a spare.
+func (r *Runner) key(s setup) string {
+	// A Landlock ruleset is quick to make, and depends on more than the plan.
+	// An overlay must not be mounted while file tools write to its upper layer.
+	if len(s.Argv)+len(s.ExtraEnv) > 0 || s.Stdin != nil || s.Terminal || s.Hook || s.Unconfined || s.GitOnly || !s.merged || r.view != nil ||
+		s.backend != nil && s.backend.Name != sandbox.Bubblewrap || process.Getenv(r.env, "BASH_ENV") != "" {
+		return ""
+	}
+	key := fmt.Sprintln(s.listens)
+	if s.plan != nil {
+		key += s.plan.Fingerprint()
+	}
+	return key
+}
+
+// Prepare gets the next command's sandbox ready, in the background. Start does
+// so by itself for the command after; call it if a first one is likely.
+func (r *Runner) Prepare() { r.prepare(Command{}) }
+
+func (r *Runner) prepare(like Command) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.spare != nil || r.closed {
+		return
+	}
+	sp := &spare{ready: make(chan struct{})}
+	r.spare = sp
+	go func() {
+		defer close(sp.ready)
+		shell, err := r.shell()
+		if err != nil || process.Hold(shell[0]) == nil {
+			return
+		}
+		s := r.setUp(Command{ReadOnly: like.ReadOnly})
+		if sp.key = r.key(s); sp.key == "" {
+			return
+		}
+		if l, err := r.launch(s, nil); err == nil { // else the command itself will meet the error
+			sp.launched = l
+		}
+	}()
+}
+
+// takeSpare returns the waiting shell if it suits key.
+func (r *Runner) takeSpare(key string) *launched {
+	if key == "" {
+		return nil
+	}
+	r.mu.Lock()
+	sp := r.spare
+	r.spare = nil
+	r.mu.Unlock()
+	if sp == nil {
+		return nil
+	}
+	if <-sp.ready; sp.key != key {
+		r.discard(sp)
+		return nil
+	}
+	return sp.launched
+}
+
+func (r *Runner) discard(sp *spare) {
+	if sp == nil {
+		return
+	}
+	r.busy.Go(func() {
+		if <-sp.ready; sp.launched != nil {
+			sp.launched.Copy(io.Discard, io.Discard)
+			sp.launched.Kill()
+		}
+	})
+}

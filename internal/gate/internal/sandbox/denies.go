@@ -1,0 +1,160 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/gitstate"
+)
+
+const (
+	// maxMasks bounds start-up: bubblewrap's time grows with the square of its mounts.
+	maxMasks = 100
+	// outsideDepth is how far the search goes into home's dot-directories and /etc.
+	outsideDepth = 2
+	// anyName stands for all the names in a directory.
+	anyName = "\x01"
+)
+
+// denies finds the files that a read deny covers: by one walk, and after that
+// by looking again only at directories whose time has changed.
+type denies struct {
+	mu      sync.Mutex
+	matches func(path string) bool
+	dirs    map[string]*listing
+	indexes map[string]trackedFiles
+	told    map[string]bool
+}
+
+type listing struct {
+	modified time.Time // zero if it is too recent to be trusted
+	denied   []string
+	subdirs  []string
+}
+
+type trackedFiles struct {
+	index fs.FileInfo
+	paths map[string]bool
+}
+
+// SetReadDenied sets the test for paths that commands must not read; nil means none.
+func (s *Sandbox) SetReadDenied(matches func(path string) bool) {
+	d := &s.denies
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.matches, d.dirs, d.indexes, d.told = matches, map[string]*listing{}, map[string]trackedFiles{}, map[string]bool{}
+}
+
+func (d *denies) addTo(p *Plan) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if p.isDenied = d.matches; d.matches == nil {
+		return
+	}
+	s := p.sandbox
+	var found []string
+	for _, root := range s.Roots {
+		found = d.search(s, root, -1, found)
+	}
+	if !p.strict() && s.UserHome != "" && !s.inWorkspace(s.UserHome) {
+		found = d.search(s, s.UserHome, outsideDepth+1, found)
+	}
+	found = d.search(s, "/etc", 1, found)
+	masks := 0
+	for _, path := range found {
+		if d.tracked(s, path) {
+			p.Notices = append(p.Notices, fmt.Sprintf("%s is under a read deny, but commands can read it: git tracks it, and hiding it would break `git add`", path))
+			continue
+		}
+		if masks++; masks == maxMasks+1 {
+			p.overflow = true
+			p.Notices = append(p.Notices, fmt.Sprintf("read denies cover more than %d files; the rest are kept from commands by best effort only", maxMasks))
+		}
+		if !p.overflow {
+			p.add(denied, path)
+		}
+	}
+}
+
+// search appends the denied paths in dir and up to depth levels of it; -1 is all.
+func (d *denies) search(s *Sandbox, dir string, depth int, found []string) []string {
+	info, err := os.Lstat(s.View.Real(dir))
+	if err != nil || depth == 0 {
+		return found
+	}
+	l := d.dirs[dir]
+	if l == nil || !l.modified.Equal(info.ModTime()) {
+		l = d.list(s, dir, depth > 0)
+		if time.Since(info.ModTime()) > 20*time.Millisecond {
+			l.modified = info.ModTime()
+		}
+		d.dirs[dir] = l
+	}
+	found = append(found, l.denied...)
+	for _, sub := range l.subdirs {
+		found = d.search(s, sub, max(depth-1, -1), found)
+	}
+	return found
+}
+
+func (d *denies) list(s *Sandbox, dir string, outside bool) *listing {
+	l := &listing{}
+	entries, _ := s.View.ReadDir(dir)
+	for _, e := range entries {
+		name := e.Name()
+		switch path := filepath.Join(dir, name); {
+		case path == s.BelayHome, name == ".git", outside && s.inWorkspace(path):
+		case !e.IsDir():
+			if d.matches(path) {
+				if target, err := s.View.Resolve(path); err == nil {
+					l.denied = append(l.denied, target)
+				}
+			}
+		case d.matches(filepath.Join(path, anyName)):
+			l.denied = append(l.denied, path)
+		case name == "node_modules", outside && (name == ".cache" || dir == s.UserHome && !strings.HasPrefix(name, ".")):
+		default:
+			l.subdirs = append(l.subdirs, path)
+		}
+	}
+	return l
+}
+
+// tracked reports whether git tracks path or anything below it.
+func (d *denies) tracked(s *Sandbox, path string) bool {
+	if !s.inWorkspace(path) {
+		return false
+	}
+	repo, ok := gitstate.Find(filepath.Dir(path))
+	if !ok {
+		return false
+	}
+	index, err := os.Stat(s.View.Real(filepath.Join(repo.Dir, "index")))
+	if err != nil {
+		return false
+	}
+	known := d.indexes[repo.Dir]
+	if known.index == nil || !os.SameFile(known.index, index) || !known.index.ModTime().Equal(index.ModTime()) {
+		known = trackedFiles{index, repo.Tracked(s.View.ReadFile)}
+		d.indexes[repo.Dir] = known
+	}
+	return known.paths[path]
+}
+
+// Untold returns those of a plan's notices that it has not returned before.
+func (s *Sandbox) Untold(p *Plan) []string {
+	d := &s.denies
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(p.Notices), func(notice string) bool {
+		told := d.told[notice]
+		d.told[notice] = true
+		return told
+	})
+}

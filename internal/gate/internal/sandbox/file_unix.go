@@ -1,0 +1,24 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// identity returns the inode of the file at path, or 0.
+func identity(path string) uint64 {
+	var st unix.Stat_t
+	_ = unix.Lstat(path, &st)
+	return st.Ino
+}
+
+// ownDirectory makes dir, and reports whether it is this user's: anyone can
+// have put one in the temp directory first.
+func ownDirectory(dir string) bool {
+	_ = os.Mkdir(dir, 0o700)
+	var st unix.Stat_t
+	return unix.Lstat(dir, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR && int(st.Uid) == os.Geteuid()
+}
