@@ -228,7 +228,7 @@ func best(rules []*compiled, keep func(*compiled) bool, order func(a, b *compile
 	var top *compiled
 	for _, c := range rules {
 		if keep(c) && (top == nil || cmp.Or(order(c, top), c.specificity-top.specificity, nearness(c.Scope)-nearness(top.Scope),
-			strings.Compare(top.Tool+top.Specifier+top.Source, c.Tool+c.Specifier+c.Source)) > 0) {
+			strings.Compare(describeRule(top.Rule), describeRule(c.Rule))) > 0) {
 			top = c
 		}
 	}

@@ -104,7 +104,7 @@ type Scanner struct {
 
 // NewScanner returns a scanner for secrets.
 func NewScanner(secrets []string) *Scanner {
-	const shortestFolded = 8
+	const shortestFolded = 7
 	s := &Scanner{}
 	for _, secret := range secrets {
 		for _, f := range forms(secret) {

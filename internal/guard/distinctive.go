@@ -157,7 +157,7 @@ func commonHost(host string) bool {
 func (f *finder) isHost(text string) bool {
 	name, _, _ := strings.Cut(text, ":")
 	dot := strings.LastIndexByte(name, '.')
-	if dot < 1 {
+	if dot < 1 || strings.HasPrefix(name, "this.") || strings.HasPrefix(name, "self.") {
 		return false
 	}
 	if classes[name[0]]&isDigit != 0 && strings.Count(name, ".") == 3 {

@@ -170,7 +170,9 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 			p.writes, files = append(p.writes, files[1:]...), files[:1]
 		}
 	case setsAttribute:
-		dropFirst("--reference")
+		if len(files) > 1 { // in "chmod -x f" the mode passed for an option
+			dropFirst("--reference")
+		}
 		fallthrough
 	case writesFiles:
 		p.writes, files = append(p.writes, files...), nil
