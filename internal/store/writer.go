@@ -29,6 +29,7 @@ type Writer struct {
 	Home   *Home
 	Header session.Header
 	Path   string
+	Repair string // what Open had to mend, for the person
 
 	// Observe, if set, sees each entry in order once it is written. It is called
 	// under the writer's lock, so it must only take note.
@@ -45,6 +46,8 @@ type Writer struct {
 	turn   int
 	dirty  bool
 	closed bool
+	timer  *time.Timer // of the sync that is due
+	lost   error       // of a sync in the background
 
 	syncing sync.Mutex
 }
@@ -132,8 +135,8 @@ func (w *Writer) setAside(torn session.Damage) error {
 		return w.unwritable(err)
 	}
 	w.size = torn.Offset
-	notice := fmt.Sprintf("The log ended in a half-written line. Its %d bytes were moved to %s.", torn.Bytes, aside.Name())
-	_, err = w.Append(session.Entry{Type: session.TypeNotice, Body: session.Body{Notice: notice}})
+	w.Repair = fmt.Sprintf("The log ended in a half-written line. Its %d bytes were moved to %s.", torn.Bytes, aside.Name())
+	_, err = w.Append(session.Entry{Type: session.TypeNotice, Body: session.Body{Notice: w.Repair}})
 	return err
 }
 
@@ -304,6 +307,26 @@ func (w *Writer) Sync() error {
 	return nil
 }
 
+// syncDelay lets the steps of a fast model share one sync.
+const syncDelay = 100 * time.Millisecond
+
+// SyncSoon syncs in the background, and returns the failure of an earlier such sync.
+func (w *Writer) SyncSoon() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.timer == nil {
+		w.timer = time.AfterFunc(syncDelay, func() {
+			err := w.Sync()
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.timer, w.lost = nil, err
+		})
+	}
+	lost := w.lost
+	w.lost = nil
+	return lost
+}
+
 // Close syncs the log and gives up the lock.
 func (w *Writer) Close() error {
 	err := w.Sync()
@@ -312,7 +335,9 @@ func (w *Writer) Close() error {
 	if w.closed {
 		return err
 	}
-	w.closed = true
+	if w.closed = true; w.timer != nil {
+		w.timer.Stop()
+	}
 	if w.log != nil {
 		_ = w.log.Close()
 	}
@@ -323,4 +348,11 @@ func (w *Writer) Close() error {
 		err = errors.Join(err, w.lock.Close())
 	}
 	return err
+}
+
+// MarkExec marks a session that has yet to begin as a command of the user's.
+func (w *Writer) MarkExec() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.Header.Exec = w.Header.Exec || w.file == nil
 }

@@ -1,0 +1,13 @@
+// Command belay is a terminal coding agent whose every act is checked, recorded and reversible.
+package main
+
+import (
+	"os"
+
+	"github.com/belay/belay/internal/cli"
+	"github.com/belay/belay/model/providers"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], providers.Connect))
+}

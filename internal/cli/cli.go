@@ -1,0 +1,157 @@
+// Package cli is the belay command: its flags, its subcommands and its headless output.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/shell"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/version"
+	"github.com/belay/belay/model"
+)
+
+// The exit statuses.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitLimit       = 3
+	exitInterrupted = 130
+)
+
+// app is what every command has.
+type app struct {
+	connect        model.Connector
+	stdin          *os.File
+	stdout, stderr io.Writer
+}
+
+// exitError is an error with an exit status of its own. With a nil err, all has been said.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit status %d", e.status)
+	}
+	return e.err.Error()
+}
+
+func (e exitError) Unwrap() error { return e.err }
+
+// usage marks an error of usage or configuration: nothing ran.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{exitUsage, err}
+}
+
+func exitStatus(err error) int {
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.status
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case errors.Is(err, belay.ErrLimit):
+		return exitLimit
+	case errors.Is(err, store.ErrNoSession):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// Main runs the command and returns its exit status.
+func Main(args []string, connect model.Connector) int {
+	a := &app{connect: connect, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version.String()
+	root.AddGroup(&cobra.Group{ID: groupUndo, Title: "Undo:"}, &cobra.Group{ID: groupAudit, Title: "Audit:"}, &cobra.Group{ID: groupSetup, Title: "Set-up:"})
+	root.AddCommand(a.demoCommand(), a.execCommand())
+	root.AddCommand(grouped(groupAudit, a.sessionsCommand())...)
+	root.AddCommand(grouped(groupSetup, a.checkCommand(), a.permissionsCommand(), a.trustCommand(), a.doctorCommand(), a.modelsCommand())...)
+
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	command, err := root.ExecuteC()
+	if err != nil && !parsed {
+		err = usage(fmt.Errorf("%w; see `%s --help`", err, command.CommandPath()))
+	}
+	if exit, ok := errors.AsType[exitError](err); err != nil && (!ok || exit.err != nil) {
+		a.notice(describe(err))
+	}
+	return exitStatus(err)
+}
+
+// The groups of commands in the help.
+const (
+	groupUndo  = "undo"
+	groupAudit = "audit"
+	groupSetup = "setup"
+)
+
+func grouped(group string, commands ...*cobra.Command) []*cobra.Command {
+	for _, command := range commands {
+		command.GroupID = group
+	}
+	return commands
+}
+
+func describe(err error) string {
+	if errors.Is(err, context.Canceled) {
+		return "interrupted"
+	}
+	return err.Error()
+}
+
+// notice tells the person something on stderr.
+func (a *app) notice(text string) { fmt.Fprintln(a.stderr, "belay:", plain.Text(text)) }
+
+// interruptible ends on Ctrl-C, a hang-up or SIGTERM. A second signal ends the process.
+func interruptible() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	// The signal's own cause would hide that this is a cancellation.
+	plainly, cancel := context.WithCancel(context.Background())
+	context.AfterFunc(ctx, cancel)
+	return plainly, stop
+}
+
+// printJSON writes one value on one line.
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func jsonFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("json", false, "print JSON")
+}
+
+// place returns Belay's home and the launch directory, as an agent would find them.
+func place() (home *store.Home, dir string, err error) {
+	homeDir, err := store.DefaultDir(os.Getenv)
+	if err != nil {
+		return nil, "", usage(err)
+	}
+	if dir, err = os.Getwd(); err != nil {
+		return nil, "", usage(fmt.Errorf("the working directory cannot be found: %w; cd to the project", err))
+	}
+	return store.At(shell.Resolve(homeDir)), shell.Resolve(dir), nil
+}

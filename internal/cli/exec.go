@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay"
+)
+
+func (a *app) execCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "exec -- COMMAND...", Short: "Run your own command in the sandbox, with undo", Args: cobra.MinimumNArgs(1),
+		Example: "  belay exec -- ./migrate.sh && belay diff\n  belay exec --sandbox off -- another-agent",
+	}
+	flags := addRunFlags(command)
+	command.Flags().SetInterspersed(false)
+	command.RunE = func(_ *cobra.Command, argv []string) error {
+		// Ctrl-C is the command's. Belay stays to record what it changed.
+		interrupts := make(chan os.Signal, 1)
+		signal.Notify(interrupts, os.Interrupt, syscall.SIGQUIT)
+		defer signal.Stop(interrupts)
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		code := 0
+		err := a.withAgent(flags, func(agent *belay.Agent) (err error) {
+			agent.Subscribe(newProgress(a.stderr, false).show)
+			code, err = agent.Exec(ctx, argv, a.stdin, a.stdout, a.stderr)
+			return err
+		})
+		if err == nil && code != 0 {
+			return exitError{status: code}
+		}
+		return err
+	}
+	return command
+}

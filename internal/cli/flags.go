@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/policy"
+)
+
+// runFlags are the flags of every command that makes an agent.
+type runFlags struct {
+	belay.Options
+	command          *cobra.Command
+	mode             string
+	bypass           bool
+	allow, ask, deny []string
+}
+
+func addRunFlags(command *cobra.Command) *runFlags {
+	f, flags := &runFlags{command: command}, command.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&f.Model, "model", "m", "", "the model, as `PROVIDER/MODEL`; see belay models")
+	flags.StringVar(&f.BaseURL, "base-url", "", "the provider's `URL`")
+	flags.BoolVarP(&f.Continue, "continue", "c", false, "continue this directory's latest session")
+	flags.StringVarP(&f.Resume, "resume", "r", "", "continue `SESSION[@ENTRY]`")
+	flags.StringVar(&f.mode, "permission-mode", "", "`MODE`: default, acceptEdits, plan, readOnly, auto, dontAsk or bypassPermissions")
+	flags.BoolVar(&f.bypass, "always-approve", false, "allow whatever no deny or ask rule stops (also --yolo)")
+	for _, alias := range []string{"yolo", "dangerously-skip-permissions"} {
+		flags.BoolVar(&f.bypass, alias, false, "")
+		flags.Lookup(alias).Hidden = true
+	}
+	flags.StringArrayVar(&f.allow, "allow", nil, "allow calls that match `RULE`, such as 'Bash(go test *)'; repeatable")
+	flags.StringArrayVar(&f.ask, "ask", nil, "always ask about calls that match `RULE`; repeatable")
+	flags.StringArrayVar(&f.deny, "deny", nil, "deny calls that match `RULE`, such as 'Read(.env)'; repeatable")
+	flags.StringArrayVar(&f.AddDirs, "add-dir", nil, "add `DIR` to the workspace; repeatable")
+	flags.StringVar(&f.Sandbox, "sandbox", "", "`PROFILE`: workspace-write, read-only, strict or off")
+	flags.BoolVar(&f.DryRun, "dry-run", false, "keep every change apart until belay apply")
+	flags.Float64Var(&f.MaxCost, "max-cost", 0, "never let the session cost more than `USD`")
+	flags.IntVar(&f.MaxSteps, "max-steps", 0, "stop a turn after `N` model requests (default 200)")
+	flags.BoolVar(&f.TrustProject, "trust-project", false, "apply this project's settings for this run, trusted or not")
+	flags.BoolVar(&f.NoWasm, "no-wasm-sandbox", false, "never use the Wasm sandbox")
+	complete := func(flag string, values ...string) {
+		_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	}
+	complete("permission-mode", "default", "acceptEdits", "plan", "readOnly", "auto", "dontAsk", "bypassPermissions")
+	complete("sandbox", "workspace-write", "read-only", "strict", "off")
+	return f
+}
+
+// options returns what the flags ask for, with no way to a model.
+func (f *runFlags) options() (belay.Options, error) {
+	options, changed := f.Options, f.command.Flags().Changed
+	options.LoadSettings = true
+	switch {
+	case changed("max-cost") && !(f.MaxCost > 0):
+		return options, usage(errors.New("--max-cost must be more than 0; leave it out for no ceiling"))
+	case changed("max-steps") && f.MaxSteps < 1:
+		return options, usage(errors.New("--max-steps must be 1 or more"))
+	case changed("resume") && f.Resume == "":
+		return options, usage(errors.New("--resume needs a session's id; use -c for the latest"))
+	case f.Continue && f.Resume != "":
+		return options, usage(errors.New("give -c or -r, not both"))
+	}
+	if f.mode != "" {
+		mode, err := policy.ParseMode(f.mode)
+		if err != nil {
+			return options, usage(fmt.Errorf("--permission-mode: %w", err))
+		}
+		if f.bypass && mode != policy.Bypass && mode != policy.Auto && mode != policy.Default && mode != policy.AcceptEdits {
+			return options, usage(fmt.Errorf("--always-approve contradicts --permission-mode %s; give one of them", mode))
+		}
+		options.Mode = mode
+	}
+	if f.bypass && (options.Mode != policy.Auto || !bypassLocked(options)) {
+		options.Mode = policy.Bypass
+	}
+	for _, list := range []struct {
+		action policy.Action
+		texts  []string
+	}{{policy.Deny, f.deny}, {policy.Ask, f.ask}, {policy.Allow, f.allow}} {
+		for _, text := range list.texts {
+			rule, err := policy.ParseRule(text, list.action)
+			if err == nil && !rule.Builtin() {
+				err = fmt.Errorf("there is no tool named %s; write a command as 'Bash(%s)', a path as 'Read(%[2]s)' or 'Edit(%[2]s)'", rule.Tool, "...")
+			}
+			if err != nil {
+				return options, usage(fmt.Errorf("--%s %s: %w", list.action, text, err))
+			}
+			rule.Source = "flag"
+			options.Rules = append(options.Rules, rule)
+		}
+	}
+	return options, nil
+}
+
+func bypassLocked(options belay.Options) bool {
+	settings, err := loadSettings(options.TrustProject)
+	return err == nil && (settings.Permission.DisableBypass || settings.Required.DisableBypass)
+}
+
+// open makes an agent, and shows what it has to say from the start.
+func (a *app) open(options belay.Options) (*belay.Agent, error) {
+	agent, err := belay.New(options)
+	if errors.Is(err, belay.ErrLocked) {
+		return nil, err
+	}
+	if err != nil {
+		return nil, usage(err)
+	}
+	for _, notice := range agent.Status().Notices {
+		a.notice(notice)
+	}
+	return agent, nil
+}
+
+// withAgent runs use on an agent that has no model.
+func (a *app) withAgent(flags *runFlags, use func(*belay.Agent) error) error {
+	options, err := flags.options()
+	if err != nil {
+		return err
+	}
+	agent, err := a.open(options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(agent), agent.Close())
+}

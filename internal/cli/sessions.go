@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
+)
+
+func (a *app) sessionsCommand() *cobra.Command {
+	command := &cobra.Command{Use: "sessions", Short: "List this directory's sessions", Args: cobra.NoArgs}
+	branches := command.Flags().Bool("branches", false, "list every branch, as SESSION@ENTRY for -r")
+	all := command.Flags().Bool("all", false, "list the sessions of every directory")
+	asJSON := jsonFlag(command)
+	command.RunE = func(*cobra.Command, []string) error {
+		home, dir, err := place()
+		if err != nil {
+			return err
+		}
+		if *all {
+			dir = ""
+		}
+		stored, err := home.List(dir)
+		if err != nil {
+			return err
+		}
+		redact := redactor()
+		var rows []store.Summary
+		for _, one := range stored {
+			summaries, err := home.Summarise(one, *branches)
+			if err != nil {
+				a.notice(err.Error())
+			}
+			rows = append(rows, summaries...)
+		}
+		for i := range rows {
+			rows[i].Prompt = redact(rows[i].Prompt)
+		}
+		if *asJSON {
+			return printLines(a, rows)
+		}
+		return a.printSessions(rows, *branches, *all)
+	}
+	return command
+}
+
+// printLines writes one JSON value a line.
+func printLines[T any](a *app, rows []T) error {
+	for row := range slices.Values(rows) {
+		if err := a.printJSON(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) table() *tabwriter.Writer { return tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0) }
+
+func (a *app) printSessions(rows []store.Summary, branches, all bool) error {
+	if len(rows) == 0 {
+		a.notice("there is no session here yet")
+		return nil
+	}
+	table := a.table()
+	fmt.Fprintln(table, "SESSION\tLAST USED\tTURNS\tCOST\tPROMPT")
+	for _, row := range rows {
+		name, cost, about := plain.Line(row.ID, 40), "-", plain.Line(row.Prompt, 60)
+		if branches {
+			name += fmt.Sprintf("@%d", row.Leaf)
+		}
+		if branches && row.Current {
+			name += " *"
+		}
+		if row.Cost != nil {
+			cost = fmt.Sprintf("$%.2f", *row.Cost)
+		}
+		if row.DryRun {
+			about = "[dry run] " + about
+		}
+		if all {
+			about += "  (" + plain.Line(row.Dir, 80) + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", name, row.Updated.Local().Format(time.DateTime[:16]), row.Turns, cost, about)
+	}
+	return table.Flush()
+}

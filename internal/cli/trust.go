@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/plain"
+)
+
+type trustJSON struct {
+	Project string `json:"project"`
+	File    string `json:"file"`
+	SHA256  string `json:"sha256"`
+	Changed bool   `json:"changed"`
+}
+
+func (a *app) trustCommand() *cobra.Command {
+	command := &cobra.Command{Use: "trust", Short: "Trust this project's settings, exactly as they are now", Args: cobra.NoArgs}
+	list := command.Flags().Bool("list", false, "list what is trusted, in every project")
+	revoke := command.Flags().Bool("revoke", false, "withdraw trust from this project")
+	asJSON := jsonFlag(command)
+	command.RunE = func(*cobra.Command, []string) error {
+		home, dir, err := place()
+		switch {
+		case err != nil:
+			return err
+		case *list && *revoke:
+			return usage(fmt.Errorf("give --list or --revoke, not both"))
+		case *list:
+			return a.listTrust(home.Dir, *asJSON)
+		case *revoke:
+			_, err := config.RevokeTrust(home.Dir, config.ProjectRoot(dir))
+			if err == nil {
+				fmt.Fprintln(a.stdout, "This project is not trusted now. Its deny and ask rules still apply.")
+			}
+			return err
+		}
+		settings, err := loadSettings(false)
+		if err != nil {
+			return err
+		}
+		if len(settings.Held) == 0 {
+			fmt.Fprintln(a.stdout, "Nothing in this project's settings is waiting for trust.")
+			return nil
+		}
+		if err := config.Trust(home.Dir, settings); err != nil {
+			return err
+		}
+		fmt.Fprintln(a.stdout, "Trusted, until the files change (`belay trust --revoke` takes it back):")
+		for _, held := range settings.Held {
+			fmt.Fprintf(a.stdout, "  %s  (%s)\n", plain.Line(held.What, 2000), plain.Line(held.Source, 400))
+		}
+		return nil
+	}
+	return command
+}
+
+func (a *app) listTrust(home string, asJSON bool) error {
+	trusted, err := config.ListTrust(home)
+	if err != nil {
+		return err
+	}
+	var rows []trustJSON
+	for _, file := range trusted {
+		rows = append(rows, trustJSON(file))
+	}
+	if asJSON {
+		return printLines(a, rows)
+	}
+	if len(rows) == 0 {
+		a.notice("no project is trusted")
+	}
+	table := a.table()
+	for _, row := range rows {
+		state := "trusted"
+		if row.Changed {
+			state = "changed since, so not trusted"
+		}
+		fmt.Fprintf(table, "%s\t%s\n", plain.Line(row.File, 400), state)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,41 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/belay/belay/internal/gate/internal/files"
+	"github.com/belay/belay/internal/shell"
+)
+
+const maxInstructions = 256 << 10
+
+// ReadInstructions reads an instruction file for the system prompt. One that
+// came with a repository cannot be a link to what lies outside root or is denied.
+func (g *Gate) ReadInstructions(root, path string) (string, error) {
+	target, own := shell.Resolve(path), root == g.cfg.Log.Home.Dir
+	if own {
+		root = filepath.Dir(target)
+	}
+	file, size, err := files.Tree{Roots: []string{root}}.Open(target)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	switch rules := g.rules.Load(); {
+	case !files.Within(root, target):
+		return "", errors.New("it is a link that leads out of the project")
+	case !own && (rules.ReadDenied(path) || rules.ReadDenied(target)):
+		return "", errors.New("a rule denies reading it")
+	case size > maxInstructions:
+		return "", fmt.Errorf("it is over %d KiB; move the details into files that it names", maxInstructions>>10)
+	}
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxInstructions), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	return g.Redact(strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))), err
+}

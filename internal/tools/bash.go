@@ -1,0 +1,108 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/gate"
+)
+
+// Time limits, in seconds.
+const (
+	defaultTimeout    = 120
+	backgroundTimeout = 3600
+	longestTimeout    = 24 * 3600
+	longestWait       = 600
+)
+
+type bashArgs struct {
+	Command     string  `json:"command"`
+	Timeout     float64 `json:"timeout,omitempty"`
+	Background  bool    `json:"run_in_background,omitempty"`
+	Permissions string  `json:"sandbox_permissions,omitempty"`
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+func (args bashArgs) limit() time.Duration {
+	switch {
+	case args.Timeout > 0:
+		return seconds(min(args.Timeout, longestTimeout))
+	case args.Background:
+		return seconds(backgroundTimeout)
+	}
+	return seconds(defaultTimeout)
+}
+
+func bash() gate.Tool {
+	return gate.Declare(gate.Spec[bashArgs]{
+		Tool: shown("bash", "Run a shell command, with no stdin or terminal. The directory carries over between calls; variables do not.", `
+"command":{"type":"string"},
+"timeout":{"type":"number","description":"Seconds, default 120"},
+"run_in_background":{"type":"boolean","description":"For servers and long work; follow it with job"},
+"sandbox_permissions":{"type":"string","enum":["use_default","require_escalated"],"description":"require_escalated asks the user to run it outside the sandbox, after the sandbox refused it"}`, "command"),
+		Effects: func(args bashArgs) (gate.Intent, error) {
+			if strings.TrimSpace(args.Command) == "" {
+				return gate.Intent{}, errors.New("command is empty.")
+			}
+			escalate := args.Permissions == "require_escalated"
+			if !escalate && args.Permissions != "" && args.Permissions != "use_default" {
+				return gate.Intent{}, errors.New(`sandbox_permissions must be "require_escalated", or left out.`)
+			}
+			return gate.Intent{Subject: args.Command, Command: args.Command, Background: args.Background, Escalate: escalate}, nil
+		},
+		Perform: func(ctx context.Context, h *gate.Handle, args bashArgs) (gate.Output, error) {
+			ran, err := h.Run(ctx, args.Command, args.limit())
+			var notes []string
+			switch {
+			case err != nil, ctx.Err() != nil:
+			case args.Background:
+				notes = append(notes, fmt.Sprintf("Started job %d.", ran.Job))
+			case ran.TimedOut:
+				notes = append(notes, fmt.Sprintf("[timed out after %s and was ended; give a longer timeout, or run it in the background]", args.limit()))
+			case ran.Code != 0:
+				notes = append(notes, fmt.Sprintf("[exit status %d]", ran.Code))
+			}
+			if ran.Job != 0 && !args.Background {
+				notes = append(notes, fmt.Sprintf("[it left processes running, as job %d]", ran.Job))
+			}
+			if len(notes) > 0 && ran.Output != "" {
+				ran.Output = strings.TrimSuffix(ran.Output, "\n") + "\n"
+			}
+			return gate.Output{Text: ran.Output + strings.Join(notes, "\n"), Failed: ran.Code != 0 || ran.TimedOut}, err
+		},
+	})
+}
+
+type jobArgs struct {
+	ID   int     `json:"id,omitempty"`
+	Wait float64 `json:"wait,omitempty"`
+	Stop bool    `json:"stop,omitempty"`
+}
+
+func job() gate.Tool {
+	return gate.Declare(gate.Spec[jobArgs]{
+		Tool: shown("job", "Read a background command's new output, or stop it. With no id, list them.", `
+"id":{"type":"integer"},"wait":{"type":"number","description":"Seconds to wait for its end"},"stop":{"type":"boolean"}`),
+		Effects: func(args jobArgs) (gate.Intent, error) {
+			switch {
+			case args.ID == 0:
+				return gate.Intent{Subject: "list"}, nil
+			case args.Stop:
+				return gate.Intent{Subject: fmt.Sprintf("stop %d", args.ID)}, nil
+			}
+			return gate.Intent{Subject: fmt.Sprintf("read %d", args.ID)}, nil
+		},
+		Perform: func(ctx context.Context, h *gate.Handle, args jobArgs) (gate.Output, error) {
+			if args.ID == 0 {
+				return gate.Output{Text: cmp.Or(strings.Join(h.Jobs(), "\n"), "There are no jobs.")}, nil
+			}
+			text, err := h.Job(ctx, args.ID, args.Stop, seconds(min(args.Wait, longestWait)))
+			return gate.Output{Text: text}, err
+		},
+	})
+}

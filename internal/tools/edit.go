@@ -1,0 +1,181 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/plain"
+)
+
+type editArgs struct {
+	Path       string `json:"path"`
+	OldString  string `json:"old_string"`
+	NewString  string `json:"new_string"`
+	ReplaceAll bool   `json:"replace_all,omitempty"`
+}
+
+func edit() gate.Tool {
+	return gate.Declare(gate.Spec[editArgs]{
+		Tool: shown("edit", "Replace exact text in a file. old_string must match once, whitespace included, unless replace_all is set.", `
+"path":{"type":"string"},"old_string":{"type":"string"},"new_string":{"type":"string"},"replace_all":{"type":"boolean"}`,
+			"path", "old_string", "new_string"),
+		Class: gate.Edits,
+		Effects: func(args editArgs) (gate.Intent, error) {
+			if args.OldString == "" {
+				return gate.Intent{}, errors.New("old_string is empty. To create a file, use write.")
+			}
+			if toLF(args.OldString) == toLF(args.NewString) {
+				return gate.Intent{}, errors.New("old_string and new_string are the same, so there is nothing to change.")
+			}
+			return writes(args.Path)
+		},
+		Perform: performEdit,
+	})
+}
+
+func performEdit(_ context.Context, h *gate.Handle, args editArgs) (gate.Output, error) {
+	old, err := h.ReadFile(args.Path)
+	if err != nil {
+		return gate.Output{}, err
+	}
+	file, err := decodeText(args.Path, old)
+	if err != nil {
+		return gate.Output{}, err
+	}
+	text, from, to := toLF(file.text), toLF(args.OldString), toLF(args.NewString)
+	if file.mark != "" && from != "\uFEFF" {
+		from, to = strings.TrimPrefix(from, "\uFEFF"), strings.TrimPrefix(to, "\uFEFF")
+	}
+	count := strings.Count(text, from)
+	switch {
+	case count == 0:
+		return gate.Output{}, fmt.Errorf("old_string is not in %s. %s", args.Path, nearest(h.Redact(text), from))
+	case !args.ReplaceAll && strings.Index(text, from) != strings.LastIndex(text, from):
+		return gate.Output{}, fmt.Errorf("old_string is in %s %d times. Add the lines around it to make it unique, or set replace_all.", args.Path, max(count, 2))
+	case len(text)+count*(len(to)-len(from)) > gate.MaxFileSize:
+		return gate.Output{}, fmt.Errorf("The edit would take %s over %d MiB. Use a shell command.", args.Path, gate.MaxFileSize>>20)
+	}
+	data, err := file.encode(splice(file.text, text, from, to))
+	if err == nil {
+		err = h.WriteFile(args.Path, data)
+	}
+	if err != nil {
+		return gate.Output{}, err
+	}
+	if _, current, _ := h.Knows(args.Path, old); current {
+		h.Saw(args.Path, data)
+	}
+	return gate.Output{Text: fmt.Sprintf("Edited %s (%s).", args.Path, plain.Count(count, "replacement"))}, nil
+}
+
+// splice replaces each from in raw, whose line endings may be mixed; text is
+// raw with LF endings. Only the bytes that differ are touched, and a new line
+// ends as the line that it lands in does.
+func splice(raw, text, from, to string) string {
+	if len(raw) == len(text) {
+		return strings.ReplaceAll(raw, from, to)
+	}
+	var out strings.Builder
+	rawAt, textAt, lineEnd := 0, 0, -1
+	advance := func(until int, keep bool) {
+		start := rawAt
+		for ; textAt < until; textAt, rawAt = textAt+1, rawAt+1 {
+			if strings.HasPrefix(raw[rawAt:], "\r\n") {
+				rawAt++
+			}
+		}
+		if keep {
+			out.WriteString(raw[start:rawAt])
+		}
+	}
+	lastEnd := strings.LastIndexByte(raw, '\n')
+	edits := udiff.Strings(from, to)
+	for match := 0; ; match += len(from) {
+		skip := strings.Index(text[match:], from)
+		if skip < 0 {
+			return out.String() + raw[rawAt:]
+		}
+		match += skip
+		for _, edit := range edits {
+			advance(match+edit.Start, true)
+			if rawAt > lastEnd {
+				lineEnd = lastEnd
+			} else if lineEnd < rawAt {
+				lineEnd = rawAt + strings.IndexByte(raw[rawAt:], '\n')
+			}
+			if strings.HasSuffix(raw[:lineEnd], "\r") {
+				edit.New = toCRLF(edit.New)
+			}
+			out.WriteString(edit.New)
+			advance(match+edit.End, false)
+		}
+	}
+}
+
+// nearest shows the part of text that is most like a search text that missed.
+func nearest(text, wanted string) string {
+	const mostLines = 30
+	squeeze := func(line string) string { return strings.Join(strings.Fields(line), " ") }
+	lines, want := strings.Split(text, "\n"), strings.Split(strings.Trim(wanted, "\n"), "\n")
+	want = want[:min(len(want), mostLines)]
+	have, sought := make([]string, len(lines)), make([]string, len(want))
+	for i, line := range lines {
+		have[i] = squeeze(line)
+	}
+	size := 0
+	for i, line := range want {
+		sought[i] = squeeze(line)
+		size += len(sought[i])
+	}
+	best, bestScore := 0, 0
+	for start := range have {
+		score := 0
+		for i := range min(len(sought), len(have)-start) {
+			score += likeness(have[start+i], sought[i])
+		}
+		if score > bestScore {
+			best, bestScore = start, score
+		}
+	}
+	if 2*bestScore <= size {
+		return "Nothing there is like it. Read the file again."
+	}
+	found := lines[best:min(best+len(want), len(lines))]
+	advice := "Copy it exactly."
+	if bestScore == size {
+		advice = whitespaceDifference(found, want)
+	}
+	return fmt.Sprintf("The nearest text is at line %d:\n%s\n%s", best+1, plain.Cut(strings.Join(found, "\n"), 4000), advice)
+}
+
+// likeness is how many bytes of sought a line shares with it.
+func likeness(line, sought string) int {
+	if strings.Contains(line, sought) {
+		return len(sought)
+	}
+	limit, head, tail := min(len(line), len(sought)), 0, 0
+	for head < limit && line[head] == sought[head] {
+		head++
+	}
+	for head+tail < limit && line[len(line)-1-tail] == sought[len(sought)-1-tail] {
+		tail++
+	}
+	return min(head+tail, len(sought)-1)
+}
+
+func whitespaceDifference(found, want []string) string {
+	hasTab := func(line string) bool { return strings.Contains(line, "\t") }
+	switch inFile, inSearch := slices.ContainsFunc(found, hasTab), slices.ContainsFunc(want, hasTab); {
+	case inFile && !inSearch:
+		return "Only whitespace differs: the file has tabs where old_string has spaces."
+	case inSearch && !inFile:
+		return "Only whitespace differs: the file has spaces where old_string has tabs."
+	}
+	return "Only whitespace differs: compare the indentation and the ends of the lines."
+}

@@ -1,0 +1,160 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/plain"
+)
+
+const (
+	mostMatches  = 200
+	longestMatch = 220
+	mostNames    = 500
+)
+
+type grepArgs struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path,omitempty"`
+	Glob    string `json:"glob,omitempty"`
+}
+
+// searches is the intent of a search. Its subject is the pattern, and where if that is not everywhere.
+func searches(pattern, path string) gate.Intent {
+	if path == "" || path == "." {
+		return gate.Intent{Subject: pattern, Reads: []string{"."}}
+	}
+	return gate.Intent{Subject: pattern + " in " + path, Reads: []string{path}}
+}
+
+func checkGlob(pattern string) error {
+	if !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%q is not a valid glob. Check its brackets and braces.", pattern)
+	}
+	return nil
+}
+
+func grep() gate.Tool {
+	return gate.Declare(gate.Spec[grepArgs]{
+		Tool: shown("grep", "Search file contents line by line, skipping what git ignores.", `
+"pattern":{"type":"string","description":"RE2 regular expression; (?i) ignores case"},
+"path":{"type":"string","description":"File or directory"},
+"glob":{"type":"string","description":"Only files like *.go"}`, "pattern"),
+		Class: gate.Reads,
+		Effects: func(args grepArgs) (gate.Intent, error) {
+			if _, err := regexp.Compile(args.Pattern); err != nil {
+				return gate.Intent{}, fmt.Errorf("%w. Put a backslash before a literal ( [ { or *; look-around is not supported.", err)
+			}
+			return searches(args.Pattern, args.Path), checkGlob(args.Glob)
+		},
+		Perform: func(ctx context.Context, h *gate.Handle, args grepArgs) (gate.Output, error) {
+			found, err := h.Grep(ctx, cmp.Or(args.Path, "."), args.Pattern, args.Glob, mostMatches)
+			if err != nil {
+				return gate.Output{}, err
+			}
+			var lines []string
+			for _, file := range found.Files {
+				for _, line := range file.Lines {
+					text := h.Redact(line.Text)
+					if len(text) > longestMatch {
+						text = plain.Cut(text, longestMatch) + "…"
+					}
+					lines = append(lines, fmt.Sprintf("%s:%d:%s", file.Path, line.Number, text))
+				}
+			}
+			if len(lines) == 0 {
+				lines = append(lines, "No matches.")
+			}
+			if found.More {
+				lines = append(lines, "[there are more; narrow the pattern, path or glob]")
+			}
+			if found.TooLarge > 0 {
+				lines = append(lines, fmt.Sprintf("[%s over %d MiB not searched]", plain.Count(found.TooLarge, "file"), gate.MaxFileSize>>20))
+			}
+			return gate.Output{Text: strings.Join(lines, "\n")}, nil
+		},
+	})
+}
+
+type globArgs struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path,omitempty"`
+}
+
+// anchored moves a pattern's fixed directories into the path, where the gate sees them.
+func (args globArgs) anchored() (dir, pattern string) {
+	base, pattern := doublestar.SplitPattern(filepath.ToSlash(args.Pattern))
+	switch {
+	case !strings.Contains(args.Pattern, "/") || strings.HasPrefix(args.Pattern, "!"):
+		return cmp.Or(args.Path, "."), args.Pattern
+	case filepath.IsAbs(base), strings.HasPrefix(base, "~"):
+		return base, "./" + pattern
+	}
+	return filepath.Join(args.Path, base), "./" + pattern
+}
+
+func glob() gate.Tool {
+	return gate.Declare(gate.Spec[globArgs]{
+		Tool: shown("glob", "Find files by name, skipping what git ignores.", `
+"pattern":{"type":"string","description":"Such as src/**/*.{ts,js}; without a slash it matches at any depth"},
+"path":{"type":"string","description":"Directory"}`, "pattern"),
+		Class: gate.Reads,
+		Effects: func(args globArgs) (gate.Intent, error) {
+			intent := searches(args.Pattern, args.Path)
+			intent.Reads[0], _ = args.anchored()
+			return intent, checkGlob(args.Pattern)
+		},
+		Perform: func(ctx context.Context, h *gate.Handle, args globArgs) (gate.Output, error) {
+			dir, pattern := args.anchored()
+			paths, err := h.Glob(ctx, dir, pattern)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return gate.Output{}, err
+			}
+			return names(paths, "No files match."), nil
+		},
+	})
+}
+
+type lsArgs struct {
+	Path string `json:"path,omitempty"`
+}
+
+func ls() gate.Tool {
+	return gate.Declare(gate.Spec[lsArgs]{
+		Tool:    shown("ls", "List a directory. Directories end in /, links in @.", `"path":{"type":"string"}`),
+		Class:   gate.Reads,
+		Effects: func(args lsArgs) (gate.Intent, error) { return reads(cmp.Or(args.Path, ".")) },
+		Perform: func(_ context.Context, h *gate.Handle, args lsArgs) (gate.Output, error) {
+			entries, err := h.ReadDir(cmp.Or(args.Path, "."))
+			if err != nil {
+				return gate.Output{}, err
+			}
+			listed := make([]string, len(entries))
+			for i, entry := range entries {
+				if listed[i] = entry.Name; entry.Type.IsDir() {
+					listed[i] += "/"
+				} else if entry.Type&fs.ModeSymlink != 0 {
+					listed[i] += "@"
+				}
+			}
+			return names(listed, "(the directory is empty)"), nil
+		},
+	})
+}
+
+func names(list []string, none string) gate.Output {
+	text := cmp.Or(strings.Join(list[:min(len(list), mostNames)], "\n"), none)
+	if len(list) > mostNames {
+		text += fmt.Sprintf("\n[and %d more; narrow it with glob]", len(list)-mostNames)
+	}
+	return gate.Output{Text: text}
+}

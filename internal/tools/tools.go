@@ -1,0 +1,63 @@
+// Package tools declares the built-in tools. They touch nothing themselves:
+// each says what it will do, and does it through the handle that the gate gives it.
+package tools
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/model"
+)
+
+// Core returns the tools that need no set-up, in the order that the model sees.
+func Core() []gate.Tool {
+	return []gate.Tool{read(), write(), edit(), bash(), grep(), glob(), ls(), job(), fetch(), todo(), plan()}
+}
+
+// shown describes a tool. properties is the inside of a JSON Schema's "properties".
+func shown(name, description, properties string, required ...string) model.Tool {
+	schema := `{"type":"object","properties":{` + strings.Join(strings.Split(properties, "\n"), "") + `}`
+	if len(required) > 0 {
+		schema += `,"required":["` + strings.Join(required, `","`) + `"]`
+	}
+	return model.Tool{Name: name, Description: description, Schema: json.RawMessage(schema + "}")}
+}
+
+var errNoPath = errors.New("path is empty. Give the file's path.")
+
+func reads(path string) (gate.Intent, error) {
+	if path == "" {
+		return gate.Intent{}, errNoPath
+	}
+	return gate.Intent{Subject: path, Reads: []string{path}}, nil
+}
+
+func writes(path string) (gate.Intent, error) {
+	if path == "" {
+		return gate.Intent{}, errNoPath
+	}
+	return gate.Intent{Subject: path, Writes: []string{path}}, nil
+}
+
+// IntentOf returns the name of a tool and what a call of it with this subject
+// would do. It also takes the names that rules use, such as Bash and WebFetch.
+func IntentOf(tool, subject string) (string, gate.Intent) {
+	intent := gate.Intent{Subject: subject}
+	switch name := strings.ToLower(tool); name {
+	case "read", "grep", "glob", "ls":
+		tool, intent.Reads = name, []string{subject}
+	case "write", "edit", "multiedit":
+		tool, intent.Writes = strings.TrimPrefix(name, "multi"), []string{subject}
+	case "bash":
+		tool, intent.Command = name, subject
+	case "fetch", "webfetch":
+		tool, intent.URL = "fetch", subject
+	case "agent", "task":
+		tool = "agent"
+	case "websearch", "skill", "todo", "job", "plan":
+		tool = name
+	}
+	return tool, intent
+}

@@ -1,0 +1,97 @@
+package belay
+
+import (
+	"context"
+
+	"github.com/belay/belay/model"
+	"github.com/belay/belay/policy"
+	"github.com/belay/belay/tool"
+)
+
+// Options configures an [Agent]. What is set here outranks settings files;
+// managed requirements outrank both.
+type Options struct {
+	// Dir is the launch directory; empty means the working directory.
+	Dir string
+	// AddDirs are further directories of the workspace.
+	AddDirs []string
+	// Home holds sessions and saved contents; empty means $BELAY_HOME or ~/.belay.
+	Home string
+	// Env is the environment for keys and commands; nil means the process's.
+	Env []string
+
+	// LoadSettings reads the user's and the project's settings, grants, hooks,
+	// skills and sub-agents, Claude Code's included. Without it only managed
+	// requirements and the project's AGENTS.md or CLAUDE.md are read.
+	LoadSettings bool
+	// TrustProject applies what the project's settings allow or run, for this agent only.
+	TrustProject bool
+
+	// Model is "provider/model". Empty means that of the resumed session, of the
+	// settings, or of whichever key is set.
+	Model string
+	// Connect reaches the provider that Model names: pass providers.Connect.
+	// With neither Connect nor Provider an agent can do everything but prompt.
+	Connect model.Connector
+	// BaseURL replaces the provider's address.
+	BaseURL string
+	// Provider serves every model, in place of Connect.
+	Provider model.Provider
+	// Models adds to the catalogue, or replaces its entries, by name.
+	Models []model.Info
+	// Instructions are added to the system prompt.
+	Instructions string
+
+	// Mode says what happens to calls that no rule settles.
+	Mode policy.Mode
+	// Rules are in force together with those of the settings.
+	Rules []policy.Rule
+	// Precedence says which of several matching rules wins.
+	Precedence policy.Precedence
+	// Approve puts a request to a person, one request at a time. It must return
+	// soon after ctx ends. An error ends the turn, and the call does not run.
+	// Without Approve, whatever needs approval is denied.
+	Approve func(ctx context.Context, request Request) (Answer, error)
+	// StoreRule keeps a rule that an [Answer] remembers beyond the session. If it
+	// is nil, the rule becomes a grant for the project under LoadSettings, and
+	// otherwise lasts for the session.
+	StoreRule func(rule policy.Rule) error
+	// Speculate lets the model go on while its edits wait for Approve. Nothing
+	// reaches the workspace unapproved, and a denial discards what followed.
+	Speculate bool
+
+	// Sandbox is "workspace-write", "read-only", "strict" or "off". A profile
+	// named here that cannot be had is an error.
+	Sandbox string
+	// NoWasm keeps searches and parsing out of the Wasm sandbox.
+	NoWasm bool
+	// DryRun sends every change to a shadow, until [Agent.Apply].
+	DryRun bool
+	// MaxCost is a ceiling for the whole session in US dollars; zero means the settings', or none.
+	MaxCost float64
+	// MaxSteps bounds a turn's model requests, and each sub-agent's; zero means the settings', or 200.
+	MaxSteps int
+	// Canaries are secrets that no call may carry out, and that output never shows.
+	Canaries []string
+
+	// Tools names the built-in tools to offer; nil means all of them.
+	Tools []string
+	// CustomTools are offered besides.
+	CustomTools []tool.Tool
+	// MCPServers are used together with those of the settings, by name.
+	MCPServers map[string]MCPServer
+
+	// Resume continues a session: an id or a unique prefix, with @ENTRY to go on from an earlier entry.
+	Resume string
+	// Continue resumes the launch directory's latest session.
+	Continue bool
+}
+
+// MCPServer is a Model Context Protocol server: a Command on stdio, or a URL.
+type MCPServer struct {
+	Command string
+	Args    []string
+	Env     map[string]string
+	URL     string
+	Headers map[string]string
+}
