@@ -53,7 +53,7 @@ func TestALongSessionFinishesInASmallWindow(t *testing.T) {
 				t.Errorf("the log has %d calls and %d compactions", calls, compactions)
 			}
 			must(t, agent.Close())
-			w.Continue = true
+			w.Continue, w.Models = true, nil
 			w.run()
 			if !reflect.DeepEqual(w.lastRequest().Messages[:len(last.Messages)], last.Messages) {
 				t.Error("the resumed conversation is not the compacted one")
