@@ -122,28 +122,23 @@ func NewScanner(secrets []string) *Scanner {
 
 // Scan reports whether text holds a secret, and in which encoding.
 func (s *Scanner) Scan(text string) (encoding string, found bool) {
-	const layers = 3 // as it is, then with escapes decoded once and twice
 	if s == nil || len(s.folded.all)+len(s.exact.all) == 0 {
 		return "", false
 	}
-	for layer := range layers {
-		first := func(names []string) func(needle, start int) bool {
-			return func(needle, _ int) bool {
-				encoding, found = names[needle], true
+	search := func(n *needles, names []string, text, prefix string) {
+		if !found {
+			n.find(text, func(needle, _ int) bool {
+				encoding, found = prefix+names[needle], true
 				return false
-			}
+			})
 		}
-		if s.folded.find(fold(text), first(s.foldedNames)); !found {
-			s.exact.find(text, first(s.exactNames))
-		}
-		if found && layer > 0 {
-			return "escaped " + encoding, true
-		}
-		decoded := decodeEscapes(text)
-		if found || len(decoded) == len(text) {
-			break
-		}
-		text = decoded
+	}
+	folded, decoded := foldBoth(text)
+	search(&s.folded, s.foldedNames, folded, "")
+	search(&s.folded, s.foldedNames, decoded, "escaped ")
+	if len(s.exact.all) > 0 {
+		search(&s.exact, s.exactNames, text, "")
+		search(&s.exact, s.exactNames, decodeEscapes(text), "escaped ")
 	}
 	return encoding, found
 }
@@ -158,14 +153,74 @@ var folding = func() (table [256]byte) {
 	return table
 }()
 
+// fold returns the letters and digits of text, in lower case.
 func fold(text string) string {
-	out, n := make([]byte, len(text)+1), 0
-	for i := range len(text) {
-		c := folding[text[i]]
-		out[n] = c
-		n += int(c >> 5 & 1) // set in every digit and lower-case letter
+	folded, _ := foldBoth(text)
+	return folded
+}
+
+// foldBoth folds text as it is and, if it holds escapes, with those decoded.
+// The stretches between escapes are folded only once.
+func foldBoth(text string) (folded, decoded string) {
+	var asIs, unescaped strings.Builder
+	var block [4096]byte
+	write := func(to *strings.Builder, s string) {
+		for ; len(s) > 0; s = s[min(len(block), len(s)):] {
+			to.Write(block[:foldBlock(&block, s[:min(len(block), len(s))])])
+		}
 	}
-	return string(out[:n])
+	next := func(mark byte, from int) int {
+		if i := strings.IndexByte(text[from:], mark); i >= 0 {
+			return from + i
+		}
+		return len(text)
+	}
+	asIs.Grow(len(text))
+	done, shared := 0, 0
+	for percent, backslash := next('%', 0), next('\\', 0); min(percent, backslash) < len(text); {
+		at := min(percent, backslash)
+		plain, size := readEscape(text[at:])
+		if size > 0 {
+			write(&asIs, text[done:at])
+			if done == 0 {
+				unescaped.Grow(len(text))
+			}
+			unescaped.WriteString(asIs.String()[shared:])
+			write(&unescaped, plain)
+			write(&asIs, text[at:at+size])
+			done, shared = at+size, asIs.Len()
+		}
+		if at += max(size, 1); percent < at {
+			percent = next('%', at)
+		}
+		if backslash < at {
+			backslash = next('\\', at)
+		}
+	}
+	if write(&asIs, text[done:]); done > 0 {
+		unescaped.WriteString(asIs.String()[shared:])
+	}
+	return asIs.String(), unescaped.String()
+}
+
+// foldBlock is the hot loop: it has no branch that depends on the text.
+func foldBlock(out *[4096]byte, text string) (n uint) {
+	for ; len(text) >= 4; text = text[4:] {
+		a, b, c, d := folding[text[0]], folding[text[1]], folding[text[2]], folding[text[3]]
+		out[n%4096] = a
+		n += uint(a) >> 5 & 1 // set in every digit and lower-case letter
+		out[n%4096] = b
+		n += uint(b) >> 5 & 1
+		out[n%4096] = c
+		n += uint(c) >> 5 & 1
+		out[n%4096] = d
+		n += uint(d) >> 5 & 1
+	}
+	for _, c := range []byte(text) {
+		out[n%4096] = folding[c]
+		n += uint(folding[c]) >> 5 & 1
+	}
+	return n
 }
 
 // decodeEscapes undoes %XX, \xXX, \uXXXX and \n, wherever they stand among plain text.
@@ -205,11 +260,15 @@ func decodeMarked(text string, mark byte) string {
 // readEscape decodes the escape that text starts with. Its size is zero if there is none.
 func readEscape(text string) (decoded string, size int) {
 	if text[0] == '%' {
-		var b [1]byte
-		if _, err := hex.Decode(b[:], []byte(text[1:min(3, len(text))])); err != nil || len(text) < 3 {
-			return "", 0
+		// %2541 is %41 encoded once more.
+		for at := 1; at+2 <= len(text) && (at == 1 || decoded == "%"); at += 2 {
+			var b [1]byte
+			if _, err := hex.Decode(b[:], []byte(text[at:at+2])); err != nil {
+				break
+			}
+			decoded, size = string(b[:]), at+2
 		}
-		return string(b[:]), 3
+		return decoded, size
 	}
 	c, multibyte, tail, err := strconv.UnquoteChar(text, '"')
 	switch {

@@ -9,7 +9,6 @@ import (
 // Classes of byte within a word. Zero ends the word.
 const (
 	inWord = 1 << iota
-	isDot
 	isSlash
 	isDigit
 )
@@ -21,7 +20,7 @@ var classes = func() (table [256]byte) {
 	for _, c := range []byte("0123456789") {
 		table[c] = inWord | isDigit
 	}
-	table['.'], table['/'] = inWord|isDot, inWord|isSlash
+	table['.'], table['/'] = inWord, inWord|isSlash
 	return table
 }()
 
@@ -30,24 +29,71 @@ const shortestToken = 20
 // distinctive yields the command lines, URLs, hosts, paths and long tokens of text, until yield returns false.
 func distinctive(text string, isCommand bool, yield func(string) bool) {
 	f := finder{isCommand: isCommand, yield: yield}
-	for text != "" && !f.stopped {
-		var line string
-		line, text, _ = strings.Cut(text, "\n")
-		line = strings.TrimSpace(line)
-		f.commands(line)
-		for i := 0; i < len(line); i++ {
-			start, seen := i, byte(0)
-			for ; i < len(line) && classes[line[i]] != 0; i++ {
-				seen |= classes[line[i]]
-			}
-			if seen&(isDot|isSlash) != 0 && i-start > 4 && (i == len(line) || line[i] != '(') {
-				f.word(line[start:i], seen, i-start == len(line))
-			}
-			if seen&isDigit != 0 && i-start >= shortestToken {
-				f.tokens(line[start:i])
-			}
+	for rest := text; rest != "" && !f.stopped; {
+		start, end := 0, strings.IndexByte(rest, '\n')
+		if end < 0 {
+			end = len(rest) - 1
 		}
+		for start < end && rest[start] <= ' ' {
+			start++
+		}
+		f.commands(rest[start : end+1])
+		rest = rest[end+1:]
 	}
+	// Jumping from mark to mark is several times faster than visiting every word.
+	f.wordsAround(text, '/')
+	f.wordsAround(text, '.')
+	for i := shortestToken - 1; i < len(text) && !f.stopped; i += shortestToken {
+		// A token covers this byte, and one of the two that lie half its length away.
+		const half = shortestToken/2 - 1
+		if classes[text[i]]&(classes[text[i-half]]&classes[text[i-half/2]]&classes[text[i-1]]|
+			classes[text[min(i+half, len(text)-1)]]&classes[text[min(i+half/2, len(text)-1)]]&classes[text[min(i+1, len(text)-1)]])&inWord == 0 {
+			continue
+		}
+		start, end, seen := wordAt(text, i)
+		if seen&isDigit != 0 && end-start >= shortestToken {
+			f.tokens(text[start:end])
+		}
+		i = max(i, end-1)
+	}
+}
+
+// wordAt returns the bounds of the word that holds text[i], and the classes of its bytes.
+func wordAt(text string, i int) (start, end int, seen byte) {
+	for start = i; start > 0 && classes[text[start-1]] != 0; start-- {
+		seen |= classes[text[start-1]]
+	}
+	for end = i; end < len(text) && classes[text[end]] != 0; end++ {
+		seen |= classes[text[end]]
+	}
+	return start, end, seen
+}
+
+func (f *finder) wordsAround(text string, mark byte) {
+	for at := 0; !f.stopped; {
+		i := strings.IndexByte(text[at:], mark)
+		if at += i + 1; i < 0 || at == len(text) {
+			return
+		}
+		// A host goes on with a digit, or in a file with one of a few top-level domains.
+		if next := classes[text[at]]; next == 0 || mark == '.' && !f.isCommand && next&isDigit == 0 && !startsDomain(text[at:]) {
+			continue
+		}
+		start, end, seen := wordAt(text, at)
+		alone := (start == 0 || text[start-1] == '\n') && (end == len(text) || text[end] == '\n')
+		if end-start > 4 && (end == len(text) || text[end] != '(') && (mark == '/' || seen&isSlash == 0) {
+			f.word(text[start:end], alone)
+		}
+		at = end
+	}
+}
+
+func startsDomain(text string) bool {
+	switch text[:min(2, len(text))] {
+	case "co", "or", "ne", "xy", "ru", "cn", "in", "on":
+		return true
+	}
+	return false
 }
 
 type finder struct {
@@ -60,10 +106,10 @@ func (f *finder) offer(piece string) { f.stopped = f.stopped || !f.yield(piece) 
 
 func (f *finder) commands(line string) {
 	const shortest = 8
-	program, _, _ := strings.Cut(line, " ")
-	if !f.isCommand && !riskyProgram(program) {
+	if !f.isCommand && !startsRiskyProgram(line) {
 		return
 	}
+	line = strings.TrimSpace(line)
 	pieces := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune("&|;()`", c) })
 	if slices.ContainsFunc(pieces, func(piece string) bool { return !routine(piece) }) {
 		pieces = append([]string{line}, pieces...)
@@ -75,9 +121,9 @@ func (f *finder) commands(line string) {
 	}
 }
 
-// riskyProgram picks out the lines of a file that are worth treating as commands.
-func riskyProgram(name string) bool {
-	switch name {
+// startsRiskyProgram picks out the lines of a file that are worth treating as commands.
+func startsRiskyProgram(line string) bool {
+	switch line[:max(0, strings.IndexByte(line, ' '))] {
 	case "curl", "wget", "sudo", "rm", "chmod", "chown", "nc", "ncat", "ssh", "scp", "bash", "sh", "eval", "dd", "crontab", "powershell", "npx":
 		return true
 	}
@@ -101,10 +147,7 @@ func routine(command string) bool {
 }
 
 // word looks at one word that holds a dot or a slash. Alone means that it is all of its line, as a path argument is.
-func (f *finder) word(word string, seen byte, alone bool) {
-	if seen&(isSlash|isDigit) == 0 && !f.isCommand && !topLevelDomain(word[strings.LastIndexByte(word[:len(word)-1], '.')+1:], false) {
-		return // nearly every dotted name in code
-	}
+func (f *finder) word(word string, alone bool) {
 	word = strings.TrimRight(word, ".:?")
 	if i := strings.Index(word, "://"); i >= 0 {
 		f.url(word[strings.LastIndexAny(word[:i], "=@")+1:])

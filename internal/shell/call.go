@@ -163,7 +163,7 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 	w.depth++
 	defer func() { w.depth-- }()
 	// The command itself is not a level, hence the one more.
-	if w.tooComplex = w.tooComplex || w.depth > maxDepth+1; !w.step(1 + len(args)/4) {
+	if w.tooComplex = w.tooComplex || w.depth > maxDepth+1; !w.step(1 + len(args)) {
 		return stays(at)
 	}
 	s := w.describe(args, in)

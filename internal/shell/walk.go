@@ -85,16 +85,16 @@ func (w *walker) script(text string, at dirs, outer invocation) outcome {
 	if strings.ContainsAny(text, "\r\x01\x00") {
 		text = strings.NewReplacer("\r", "␍", "\x01", "␁", "\x00", "${UNKNOWN}").Replace(text)
 	}
+	// The parser's own stack grows with every bracket, so the absurd is turned away first.
+	if w.tooComplex = w.tooComplex || bracketDepth(text) > 16*maxDepth; w.tooComplex {
+		return stays(at)
+	}
 	text = endComments(text)
-	var stmts []*syntax.Stmt
-	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
-		if err != nil {
-			// Bash still runs the lines before the slip, and may read the rest differently.
-			w.opaque(text, []string{policy.RunTime})
-			w.tooComplex = w.tooComplex || unclosedDepth(text) > maxDepth
-			break
-		}
-		stmts = append(stmts, stmt)
+	stmts, complete := parse(text)
+	if !complete {
+		// Bash still runs the lines before the slip, and may read the rest differently.
+		w.opaque(text, []string{policy.RunTime})
+		w.tooComplex = w.tooComplex || bracketDepth(text) > maxDepth
 	}
 	savedText, savedOuter := w.text, w.outer
 	defer func() { w.text, w.outer = savedText, savedOuter }()
@@ -103,6 +103,18 @@ func (w *walker) script(text string, at dirs, outer invocation) outcome {
 		w.survey(stmt)
 	}
 	return w.list(stmts, at, text)
+}
+
+// parse returns the statements before any error.
+func parse(text string) (stmts []*syntax.Stmt, complete bool) {
+	complete = true
+	// No break here: after an error the parser may yield again, which would panic.
+	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
+		if complete = complete && err == nil; complete {
+			stmts = append(stmts, stmt)
+		}
+	}
+	return stmts, complete
 }
 
 // endComments blanks a backslash that ends a comment. The parser would carry
@@ -128,8 +140,19 @@ func endComments(text string) string {
 	return string(mended)
 }
 
-func unclosedDepth(text string) int {
-	return strings.Count(text, "(") + strings.Count(text, "{") - strings.Count(text, ")") - strings.Count(text, "}")
+// bracketDepth estimates how deep text nests, without regard to quotes.
+func bracketDepth(text string) int {
+	depth, deepest := 0, 0
+	for _, c := range []byte(text) {
+		switch c {
+		case '(', '{', '[':
+			depth++
+			deepest = max(deepest, depth)
+		case ')', '}', ']':
+			depth = max(depth-1, 0)
+		}
+	}
+	return deepest
 }
 
 // list walks statements whose operators do not join them to anything outside.
