@@ -20,7 +20,8 @@ type commandPattern struct {
 }
 
 func newCommandPattern(specifier string, action Action) *commandPattern {
-	text := squeeze(specifier)
+	// A rule copied from a web page may hold no-break spaces.
+	text := squeeze(strings.ReplaceAll(specifier, "\u00a0", " "))
 	p := &commandPattern{text: text}
 	if action == Allow {
 		if prefix, ok := strings.CutSuffix(text, ":*"); ok {

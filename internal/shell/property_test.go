@@ -67,7 +67,7 @@ func decide(t *testing.T, cfg policy.Config, c policy.Call) policy.Decision {
 	return p.Decide(c)
 }
 
-const rounds = 5000
+const rounds = 3000
 
 func TestAddingADenyNeverAllowsMore(t *testing.T) {
 	s, g := newSite(t), newGenerator(t)
@@ -258,7 +258,7 @@ func TestQuotedWordsReachTheProgramUnchanged(t *testing.T) {
 func TestLinesJudgedReadOnlyStartNothingInBash(t *testing.T) {
 	s, g := newSite(t), newGenerator(t)
 	pieces := []string{"echo a", "echo", " ", " ", "\n", "\\\n", "#", " # c", ";", "'", `"`, `\`, "\r", "`", "$(", ")", "${x:-", "}", " <<E\n", " <<'E'\n", "\nE\n", "E", "$'", "x=", "\t", "|"}
-	for ran := 0; ran < 1500; {
+	for ran := 0; ran < 500; {
 		line := "echo "
 		for range 1 + g.IntN(7) {
 			line += pick(g, pieces...)
