@@ -5,6 +5,7 @@ package gitstate
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,29 @@ func Find(dir string) (Repo, bool) {
 		}
 		dir = parent
 	}
+}
+
+// Confirmed reports whether the git directories belong to the work tree by their
+// own account. A .git that is a file or a link can point anywhere.
+func (r Repo) Confirmed() bool {
+	dotGit := filepath.Join(r.Top, ".git")
+	leadsTo := func(path, want string) bool {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(r.Dir, path)
+		}
+		resolved, _ := filepath.EvalSymlinks(path)
+		return resolved == want
+	}
+	if r.Dir == dotGit {
+		return leadsTo(dotGit, dotGit)
+	}
+	files := filesIn(r.Dir, os.ReadFile)
+	if r.Dir != r.Common { // a linked worktree
+		return filepath.Dir(r.Dir) == filepath.Join(r.Common, "worktrees") && leadsTo(strings.TrimSpace(string(files("gitdir"))), dotGit)
+	}
+	return slices.ContainsFunc(parseConfig(files("config")), func(s setting) bool { // a submodule
+		return s.key == "core.worktree" && leadsTo(s.value, r.Top)
+	})
 }
 
 // follow returns the git directory that a pointer file names, or "".

@@ -8,6 +8,7 @@ package capture
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -138,10 +139,40 @@ func (c *Capture) keep(state session.State, file string) session.State {
 	if state.Type != session.TypeFile {
 		return state
 	}
+	if data := readSmall(file, state.Size); data != nil {
+		return c.keepData(state, data)
+	}
 	err := c.limit(state.Size)
 	if err == nil {
 		state.Blob, state.Size, err = c.copy(file, state.Size)
 	}
+	return kept(state, err)
+}
+
+func (c *Capture) keepData(state session.State, data []byte) session.State {
+	err := c.limit(state.Size)
+	if err == nil {
+		state.Blob, err = c.Blobs.Put(data)
+	}
+	return kept(state, err)
+}
+
+// smallFile is the size up to which reading a file is quicker than linking it.
+const smallFile = 16 << 10
+
+// readSmall returns a small file's contents if they have the size expected, or nil.
+func readSmall(file string, size int64) []byte {
+	if size > smallFile {
+		return nil
+	}
+	data := make([]byte, size+1)
+	if n, err := readOnce(file, data); err != nil || int64(n) != size {
+		return nil
+	}
+	return data[:size]
+}
+
+func kept(state session.State, err error) session.State {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		state.Skipped = "it could not be copied: " + pathErr.Err.Error()
 	} else if err != nil {
@@ -163,7 +194,7 @@ func (c *Capture) copy(file string, expected int64) (string, int64, error) {
 	if err != nil {
 		return "", expected, err
 	}
-	size, err := f.Seek(0, 1)
+	size, err := f.Seek(0, io.SeekCurrent)
 	return id, size, err
 }
 

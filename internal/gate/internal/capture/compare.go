@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
@@ -11,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/ignore"
 	"github.com/belay/belay/session"
 )
@@ -73,14 +73,9 @@ func (c *comparison) differs(e *entry, now session.State) bool {
 	if now.Size > 1<<20 || before.Skipped != "" {
 		return before.ModTime != now.ModTime
 	}
-	sum := func(file string) string {
-		data, _ := os.ReadFile(file)
-		return blob.Sum(data)
-	}
-	if e.link != "" {
-		before.Blob = sum(e.link)
-	}
-	return before.Blob != sum(c.View.Real(e.path))
+	old, _ := c.earlier(e)
+	data, _ := os.ReadFile(c.View.Real(e.path))
+	return !bytes.Equal(old, data)
 }
 
 func kind(before, after session.State) string {
@@ -94,17 +89,19 @@ func kind(before, after session.State) string {
 }
 
 func (c *comparison) preview() []session.Change {
-	var touched []session.Change
 	leaf := func(s session.State) bool { return s.Type != "" && s.Type != session.TypeDir }
-	for _, e := range c.sorted() {
-		if c.outerGitDir(e.path) != "" {
-			continue
-		}
-		if now, err := c.now(e.path); err == nil && (leaf(e.before) || leaf(now)) && c.differs(e, now) {
-			touched = append(touched, session.Change{Path: c.name(e.path), Kind: kind(e.before, now)})
-		}
+	entries := slices.DeleteFunc(c.sorted(), func(e *entry) bool { return c.outerGitDir(e.path) != "" })
+	for _, e := range entries {
+		c.realDir(filepath.Dir(e.path)) // so that the goroutines below only read its cache
 	}
-	return touched
+	touched := make([]session.Change, len(entries))
+	inParallel(len(entries), func(i int) {
+		e := entries[i]
+		if now, err := c.now(e.path); err == nil && (leaf(e.before) || leaf(now)) && c.differs(e, now) {
+			touched[i] = session.Change{Path: c.name(e.path), Kind: kind(e.before, now)}
+		}
+	})
+	return slices.DeleteFunc(touched, func(change session.Change) bool { return change.Kind == "" })
 }
 
 func (c *comparison) changes() session.Changes {

@@ -153,6 +153,8 @@ func (c *Capture) earlier(e *entry) ([]byte, error) {
 	switch {
 	case e.before.Type != session.TypeFile:
 		return nil, nil
+	case e.data != nil:
+		return e.data, nil
 	case e.link != "":
 		return os.ReadFile(e.link)
 	case e.before.Blob == "":

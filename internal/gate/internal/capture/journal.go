@@ -93,6 +93,8 @@ func (r *Recording) record(path string, m meta, how intent, role gitstate.Role) 
 	case m.kind != session.TypeFile:
 	case role == gitstate.RemoteLog && how == change:
 		e.before.Skipped = "it is a reflog"
+	case b.inline < maxInline && r.readInline(e):
+		b.inline += m.size
 	// Objects never change, so their other links do no harm. A dry run must not
 	// raise the link count of a real file.
 	case how == remove && (m.links == 1 || role == gitstate.Derived) && r.View == nil && b.pending.hold(e):
@@ -101,6 +103,14 @@ func (r *Recording) record(path string, m meta, how intent, role gitstate.Role) 
 		e.before = r.keep(e.before, r.View.Real(path))
 	}
 	b.add(e)
+}
+
+// maxInline bounds the contents that a batch keeps in memory.
+const maxInline = 32 << 20
+
+func (r *Recording) readInline(e *entry) bool {
+	e.data = readSmall(r.View.Real(e.path), e.before.Size)
+	return e.data != nil
 }
 
 // protectOtherNames handles a file that is about to change under all its names.

@@ -24,9 +24,14 @@ const (
 	linksSuffix   = ".links"
 )
 
+// pendingLine has names as bytes, since they need not be UTF-8.
 type pendingLine struct {
-	Change session.Change `json:"change"` // Path is absolute; Kind is "deleted" for entry.removed
-	Link   string         `json:"link,omitempty"`
+	Path    []byte        `json:"path"`
+	Before  session.State `json:"before,omitzero"`
+	Target  []byte        `json:"target,omitempty"`
+	Data    []byte        `json:"data,omitzero"`
+	Link    string        `json:"link,omitempty"`
+	Removed bool          `json:"removed,omitempty"`
 }
 
 type pendingFile struct {
@@ -51,14 +56,11 @@ func (p *pendingFile) open() {
 func (p *pendingFile) write(entries ...*entry) {
 	var data []byte
 	for _, e := range entries {
-		line := pendingLine{Change: session.Change{Path: e.path, Before: e.before}}
+		line := pendingLine{Path: []byte(e.path), Before: e.before, Target: []byte(e.before.Target), Data: e.data, Removed: e.removed}
 		if e.link != "" {
 			line.Link = filepath.Base(e.link)
 		}
-		if e.removed {
-			line.Change.Kind = session.Deleted
-		}
-		encoded, _ := json.Marshal(line) // strings and numbers always encode
+		encoded, _ := json.Marshal(&line) // strings and numbers always encode
 		data = append(append(data, encoded...), '\n')
 	}
 	if p.open(); p.err == nil {
@@ -106,7 +108,8 @@ func readPending(path string) (map[string]*entry, error) {
 		} else if err != nil {
 			return entries, fmt.Errorf("%s is damaged: %w", path, err)
 		}
-		e := &entry{path: line.Change.Path, before: line.Change.Before, removed: line.Change.Kind == session.Deleted}
+		line.Before.Target = string(line.Target)
+		e := &entry{path: string(line.Path), before: line.Before, data: line.Data, removed: line.Removed}
 		if line.Link != "" {
 			e.link = filepath.Join(path+linksSuffix, filepath.Base(line.Link))
 		}

@@ -16,6 +16,7 @@ import (
 type entry struct {
 	path    string
 	before  session.State
+	data    []byte    // a small file's contents, until they are stored
 	link    string    // a hard link that holds the contents until they are stored
 	removed bool      // the first touch was to take it away
 	written time.Time // when it was last opened for writing
@@ -25,6 +26,7 @@ type entry struct {
 type batch struct {
 	entries map[string]*entry
 	skipped []string
+	inline  int64 // bytes in the entries' data
 	linked  map[inode]*entry
 	pending pendingFile
 }
@@ -192,6 +194,9 @@ func (r *Recording) Revert(unwanted func(path string) bool) ([]string, error) {
 }
 
 func (r *Recording) restore(e *entry) error {
+	if dir, _ := r.View.Resolve(filepath.Dir(e.path)); dir != filepath.Dir(e.path) {
+		return fmt.Errorf("%s is now behind a symlink", e.path)
+	}
 	before := r.contents(e)
 	var data []byte
 	path, err := r.View.PrepareWrite(e.path)
@@ -223,9 +228,12 @@ func (r *Recording) restore(e *entry) error {
 	return errors.Join(err, os.Chmod(path, before.FileMode()))
 }
 
-// contents returns e's earlier state, having stored what its link holds.
+// contents returns e's earlier state, having stored what its data or link holds.
 func (c *Capture) contents(e *entry) session.State {
-	if e.link != "" {
+	switch {
+	case e.data != nil:
+		return c.keepData(e.before, e.data)
+	case e.link != "":
 		return c.keep(e.before, e.link)
 	}
 	return e.before

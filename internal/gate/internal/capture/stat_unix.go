@@ -13,6 +13,16 @@ const openPlain = unix.O_NOFOLLOW | unix.O_NONBLOCK
 
 func lstat(path string) (meta, error) { return directory(unix.AT_FDCWD).lstat(path) }
 
+// readOnce spares the five further system calls that os.File makes.
+func readOnce(file string, buf []byte) (int, error) {
+	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC|openPlain, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	return unix.Read(fd, buf)
+}
+
 // directory spares each lstat the walk from the root.
 type directory int
 

@@ -30,6 +30,15 @@ func lstat(path string) (meta, error) {
 	return m, nil
 }
 
+func readOnce(file string, buf []byte) (int, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return f.Read(buf)
+}
+
 type directory string
 
 func openDirectory(path string) (directory, error) { return directory(path), nil }

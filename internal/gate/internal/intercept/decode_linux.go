@@ -189,6 +189,9 @@ func (d *decoder) readlink(path string) (string, error) {
 
 // resolve finds the path that the caller means by name, relative to its descriptor dir.
 func (d *decoder) resolve(dir uint64, name string, follow bool) string {
+	if d.Scaffold != "" && strings.HasPrefix(name, d.Scaffold) {
+		d.fail(errMoot)
+	}
 	if d.err != nil || name == "/dev/null" {
 		return name
 	}

@@ -36,6 +36,7 @@ type Event struct {
 type Options struct {
 	Reads    bool
 	Connects bool
+	Scaffold string       // a directory that only the sandbox's own set-up names; its calls are let through unread
 	View     *shadow.View // the tree as the command sees it
 }
 

@@ -22,7 +22,7 @@ func randomLine(random *rand.Rand) string {
 		names = append(names, `$'bad\xff'`)
 	}
 	forms := []string{
-		"echo N >A", "echo N >A", "echo N >>A", ": >A", "sed -i.bak s/1/N/ A", "mv -f A B", "mv -f A B", "mv -n A B", "rm -rf A", "rm -f A",
+		"echo N >A", "seq N 5000 >A", "echo N >>A", ": >A", "sed -i.bak s/1/N/ A", "mv -f A B", "mv -f A B", "mv -n A B", "rm -rf A", "rm -f A",
 		"chmod 755 A", "chmod -R go-r A", "[ -d A ] || chmod 444 A", "ln A B", "ln -f A B; echo N >>B", "ln -sfn A B", "ln -sfn ../e A",
 		"mkdir -p A", "mkdir -p d/e e", "rm -rf A; mkdir A; echo N >A/a", "rm -rf A; ln -s e A", "cp -Rp A B", "touch A",
 		`tar cf "$TMPDIR/t.tar" A`, `tar xf "$TMPDIR/t.tar"`, `rm -rf "$TMPDIR/x"; mv A "$TMPDIR/x"`, `mv "$TMPDIR/x" A`,

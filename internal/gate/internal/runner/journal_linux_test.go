@@ -44,10 +44,10 @@ func TestRareSystemCallsAreCaptured(t *testing.T) {
 		if w.Capture == "scan" {
 			return
 		}
-		w.user("mkdir x y z; for f in f opened by-fd moded cut x/a x/both y/b y/both z/c file; do echo $f >$f; done")
+		w.user("mkdir x y z; for f in f opened by-fd moded cut x/a x/both y/b y/both z/c file; do seq 9000 >$f; echo $f >>$f; done; cp f gone")
 		w.captures(helper("syscalls"))
 		w.captures(helper("reopen"))
-		w.captures(`exec 3<cut; rm cut; echo new >/dev/fd/3`)
+		w.captures(`exec 3<gone; rm gone; echo new >/dev/fd/3`)
 	})
 }
 

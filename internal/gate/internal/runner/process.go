@@ -100,9 +100,9 @@ func (r *Runner) run(p *Process) (err error) {
 	s, handler := p.setup, intercept.Handler(p.handle)
 	key := r.key(s)
 	if key != "" {
-		defer r.prepare(s.Command)
+		defer r.prepare(&s)
 	}
-	if p.launched = r.takeSpare(key); p.launched != nil {
+	if p.launched = r.takeSpare(key, s.backend != nil); p.launched != nil {
 		p.launched.handler.Store(&handler)
 		if p.launched.Send(s.Dir, s.Line) == nil {
 			return nil

@@ -150,10 +150,10 @@ func TestKillingBelayEndsTheCommandAndLosesNoChange(t *testing.T) {
 	need(t, "perl")
 	eachWay(t, func(w *world) {
 		w.start()
-		w.user("echo old >edited; echo gone >deleted")
+		w.user("echo old >edited; seq 9000 >deleted; : >empty")
 		before := readTree(w, w.Dir)
 		self, _ := os.Executable()
-		line := "echo new >edited; rm deleted; " + holder + " & sleep 300"
+		line := "echo new >edited; rm deleted empty; " + holder + " & sleep 300"
 		if runtime.GOOS == "linux" {
 			line = strings.Replace(line, "perl", "setsid perl", 1)
 		}

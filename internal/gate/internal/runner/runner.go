@@ -38,7 +38,8 @@ type Runner struct {
 	mu      sync.Mutex
 	profile string
 	running map[*Process]bool
-	spare   *spare
+	spares  []*spare // the oldest first
+	hurried bool     // a command has had to wait for a spare
 	closed  bool
 	busy    sync.WaitGroup // commands that are starting, and spares that are ending
 }
@@ -81,8 +82,8 @@ func assemble(cfg Config) (*Runner, error) {
 		MaxFileSize: cmp.Or(cfg.MaxFileSize, 256<<20), Quota: cmp.Or(cfg.Quota, 10<<30),
 	}
 	for _, root := range cfg.Roots {
-		if repo, ok := gitstate.Find(root); ok {
-			captured.GitDirs = append(captured.GitDirs, cfg.resolve(repo.Common))
+		if repo, ok := gitstate.Find(root); ok && repo.Confirmed() {
+			captured.GitDirs = append(captured.GitDirs, repo.Common)
 		}
 	}
 	r.real = capture.New(captured)
@@ -226,8 +227,8 @@ func describe(profile string, backend *sandbox.Backend) string {
 func (r *Runner) Close() error {
 	r.mu.Lock()
 	r.closed = true
-	r.discard(r.spare)
-	r.spare = nil
+	r.discard(r.spares...)
+	r.spares = nil
 	r.mu.Unlock()
 	r.busy.Wait()
 	r.mu.Lock()

@@ -246,3 +246,23 @@ func TestMissingSandboxIsAnErrorIfAskedForAndNeverSilent(t *testing.T) {
 	contains(t, fmt.Sprint(err), "no overlay can be mounted")
 	equal(t, len(readTree(t, w.Dir)), 0)
 }
+
+func TestLinksLeftInTheWorkspaceDoNotWidenTheNextSandbox(t *testing.T) {
+	need(t, "git")
+	eachBackend(t, "workspace-write", func(w *world) {
+		w.user(`mkdir -p a/extra "$OUTSIDE/extra"; cd "$OUTSIDE"; git init -q; git config alias.st status`)
+		w.Writable = []string{"a/extra"}
+		before := readTree(w, w.outside)
+		for _, line := range []string{
+			`ln -s "$OUTSIDE/.git" .git`,
+			`echo "gitdir: $OUTSIDE/.git" >.git`,
+			`mkdir w; touch w/HEAD; echo "$PWD/.git" >w/gitdir; echo "$OUTSIDE/.git" >w/commondir; echo gitdir: w >.git`,
+			`mv a b; ln -s "$OUTSIDE" a`,
+		} {
+			w.succeeds(line)
+			w.run(`touch "$OUTSIDE/.git/f" "$OUTSIDE/extra/f"`)
+			equal(w, fmt.Sprint(readTree(w, w.outside)), fmt.Sprint(before))
+			w.user("rm -f .git")
+		}
+	})
+}

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/belay/belay/internal/gate/internal/process"
 	"github.com/belay/belay/internal/gate/internal/sandbox"
@@ -12,6 +13,7 @@ import (
 // does not have to wait for either to start.
 type spare struct {
 	ready    chan struct{}
+	begun    time.Time
 	key      string
 	launched *launched // nil if it did not start
 }
@@ -34,59 +36,69 @@ func (r *Runner) key(s setup) string {
 
 // Prepare gets the next command's sandbox ready, in the background. Start does
 // so by itself for the command after; call it if a first one is likely.
-func (r *Runner) Prepare() { r.prepare(Command{}) }
+func (r *Runner) Prepare() { r.prepare(nil) }
 
-func (r *Runner) prepare(like Command) {
+func (r *Runner) prepare(like *setup) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.spare != nil || r.closed {
-		return
+	wanted := 1
+	if r.hurried { // commands come faster than one sandbox is built
+		wanted = 2
 	}
-	sp := &spare{ready: make(chan struct{})}
-	r.spare = sp
-	go func() {
-		defer close(sp.ready)
-		shell, err := r.shell()
-		if err != nil || process.Hold(shell[0]) == nil {
-			return
-		}
-		s := r.setUp(Command{ReadOnly: like.ReadOnly})
-		if sp.key = r.key(s); sp.key == "" {
-			return
-		}
-		if l, err := r.launch(s, nil); err == nil { // else the command itself will meet the error
-			sp.launched = l
-		}
-	}()
+	for len(r.spares) < wanted && !r.closed {
+		sp := &spare{ready: make(chan struct{}), begun: time.Now()}
+		r.spares = append(r.spares, sp)
+		go r.build(sp, like)
+	}
 }
 
-// takeSpare returns the waiting shell if it suits key.
-func (r *Runner) takeSpare(key string) *launched {
-	if key == "" {
-		return nil
+func (r *Runner) build(sp *spare, s *setup) {
+	defer close(sp.ready)
+	if shell, err := r.shell(); err != nil || process.Hold(shell[0]) == nil {
+		return
 	}
-	r.mu.Lock()
-	sp := r.spare
-	r.spare = nil
-	r.mu.Unlock()
-	if sp == nil {
-		return nil
+	if s == nil {
+		first := r.setUp(Command{})
+		s = &first
 	}
-	if <-sp.ready; sp.key != key {
+	// The key comes first: if a file is replaced meanwhile, it fits no later plan.
+	if sp.key = r.key(*s); sp.key == "" {
+		return
+	}
+	if l, err := r.launch(*s, nil); err == nil { // else the command itself will meet the error
+		sp.launched = l
+	}
+}
+
+// buildTime is about how long bubblewrap takes on a busy machine.
+const buildTime = 15 * time.Millisecond
+
+// takeSpare returns a waiting shell that suits key, and ends those that do not.
+func (r *Runner) takeSpare(key string, confined bool) *launched {
+	for key != "" {
+		r.mu.Lock()
+		if len(r.spares) == 0 {
+			r.mu.Unlock()
+			break
+		}
+		sp := r.spares[0]
+		r.spares, r.hurried = r.spares[1:], confined && (r.hurried || time.Since(sp.begun) < buildTime)
+		r.mu.Unlock()
+		if <-sp.ready; sp.key == key {
+			return sp.launched
+		}
 		r.discard(sp)
-		return nil
 	}
-	return sp.launched
+	return nil
 }
 
-func (r *Runner) discard(sp *spare) {
-	if sp == nil {
-		return
+func (r *Runner) discard(spares ...*spare) {
+	for _, sp := range spares {
+		r.busy.Go(func() {
+			if <-sp.ready; sp.launched != nil {
+				sp.launched.Copy(io.Discard, io.Discard)
+				sp.launched.Kill()
+			}
+		})
 	}
-	r.busy.Go(func() {
-		if <-sp.ready; sp.launched != nil {
-			sp.launched.Copy(io.Discard, io.Discard)
-			sp.launched.Kill()
-		}
-	})
 }

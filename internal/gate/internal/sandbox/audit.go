@@ -99,7 +99,7 @@ func (p *Plan) untrackedSetting(path string) bool {
 func (p *Plan) vetConfig(config string, before []byte) string {
 	view := p.sandbox.View
 	after, _ := os.ReadFile(view.Real(config))
-	if bytes.Equal(before, after) {
+	if bytes.Equal(before, after) || !p.sandbox.direct(filepath.Dir(config)) {
 		return ""
 	}
 	cleaned, keys := gitstate.WithoutNewPrograms(before, after)

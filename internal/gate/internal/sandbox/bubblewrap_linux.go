@@ -61,7 +61,7 @@ func (s *Sandbox) probeBubblewrap() (*Backend, error) {
 }
 
 func (b *bubblewrap) confine(p *Plan, l *Launch) error {
-	args := []string{b.path, "--unshare-pid", "--unshare-ipc"}
+	args := []string{b.path, "--unshare-pid"}
 	if !p.network {
 		args = append(args, "--unshare-net")
 	}
@@ -96,6 +96,7 @@ func (b *bubblewrap) confine(p *Plan, l *Launch) error {
 		args = append(args, "--chdir", l.Dir)
 	}
 	l.Argv = append(append(args, "--"), l.Argv...)
+	l.Intercept.Scaffold = "/newroot/"
 	l.Intercept.Connects = p.network && slices.ContainsFunc(p.rules, func(r rule) bool { return strings.HasPrefix(r.path, "@") })
 	if l.Terminal {
 		l.Restrict = func() error { return intercept.Restrict(intercept.AnyNetwork) }

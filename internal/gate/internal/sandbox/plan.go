@@ -121,6 +121,10 @@ func (s *Sandbox) Plan(profile string, gitOnly bool) *Plan {
 		return int(b.access - a.access)
 	})
 	p.rules = slices.CompactFunc(p.rules, func(a, b rule) bool { return a.path == b.path })
+	// A path inside something writable may have been swapped for a link to elsewhere.
+	p.rules = slices.DeleteFunc(slices.Clone(p.rules), func(r rule) bool {
+		return r.access <= writable && p.around(r) == writable && !s.direct(r.path)
+	})
 	return p
 }
 
@@ -162,13 +166,21 @@ func (p *Plan) protect(root string, workspace access) {
 	if !found {
 		return
 	}
-	if repo.Top == root && repo.Dir != dotGit {
+	if info, err := os.Lstat(dotGit); err == nil && !info.IsDir() {
 		guard(dotGit) // the file that says where the git directory is
 	}
+	confirmed := repo.Confirmed()
+	if common, _ := filepath.EvalSymlinks(repo.Common); !confirmed && !p.sandbox.listed(common) {
+		return
+	} else if repo.Dir == repo.Common {
+		repo.Dir, repo.Common = common, common
+	}
 	for _, dir := range []string{repo.Common, repo.Dir} {
-		if p.sandbox.View == nil {
+		switch {
+		case !confirmed && !p.sandbox.listed(dir):
+		case p.sandbox.View == nil:
 			p.add(workspace, dir) // a mount point too, so that it cannot be swapped for another
-		} else if !p.sandbox.View.Covers(dir) {
+		case !p.sandbox.View.Covers(dir):
 			p.add(readable, dir)
 		}
 	}
@@ -194,7 +206,7 @@ func withSubmodules(gitDir string) []string {
 	search = func(dir string) {
 		entries, _ := os.ReadDir(dir)
 		for _, e := range entries {
-			if inner := filepath.Join(dir, e.Name()); exists(filepath.Join(inner, "HEAD")) {
+			if inner := filepath.Join(dir, e.Name()); e.IsDir() && exists(filepath.Join(inner, "HEAD")) {
 				dirs = append(dirs, withSubmodules(inner)...)
 			} else if e.IsDir() {
 				search(inner)
@@ -212,6 +224,17 @@ func exists(path string) bool {
 
 func (s *Sandbox) inWorkspace(path string) bool {
 	return slices.ContainsFunc(s.Roots, func(root string) bool { return capture.Within(path, root) })
+}
+
+// listed reports whether path is in the workspace or under [sandbox] writable.
+func (s *Sandbox) listed(path string) bool {
+	return s.inWorkspace(path) || slices.ContainsFunc(s.Writable, func(dir string) bool { return capture.Within(path, dir) })
+}
+
+// direct reports whether no symlink leads to path.
+func (s *Sandbox) direct(path string) bool {
+	resolved, _ := s.View.Resolve(path)
+	return resolved == path
 }
 
 // ruleFor returns the innermost rule that covers path.
