@@ -47,7 +47,7 @@ func finding(name, detail string, err error) Finding {
 		return Finding{Name: name, OK: true, Detail: detail}
 	}
 	detail, fix, _ := strings.Cut(err.Error(), "\n")
-	return Finding{Name: name, Detail: detail, Fix: strings.Join(strings.Fields(fix), " ")}
+	return Finding{Name: name, Detail: detail, Fix: strings.TrimSpace(fix)}
 }
 
 func writable(dir string) error {

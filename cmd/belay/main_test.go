@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -34,6 +35,7 @@ func TestScripts(t *testing.T) {
 		Dir: filepath.Join("testdata", "script"), Setup: setUp, Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"model": startModel, "requests": printRequests, "waitfor": waitFor, "status": checkStatus, "capture": captureMatch,
+			"site": startSite, "visits": printVisits,
 		},
 	})
 }
@@ -48,12 +50,19 @@ func setUp(env *testscript.Env) error {
 		env.Setenv("GIT_"+role+"_NAME", "test")
 		env.Setenv("GIT_"+role+"_EMAIL", "test@example.invalid")
 	}
-	env.Values[modelKey{}] = new(*modeltest.Handler)
+	env.Values[modelKey{}], env.Values[siteKey{}] = new(*modeltest.Handler), new(*site)
+	env.Setenv("GOCACHE", goCache())
 	if err := os.MkdirAll(env.Cd, 0o755); err != nil {
 		return err
 	}
 	return os.MkdirAll(home, 0o755)
 }
+
+// goCache is the build cache that compiled this test, so that a script's go command need not compile the standard library.
+var goCache = sync.OnceValue(func() string {
+	dir, _ := exec.Command("go", "env", "GOCACHE").Output() // scripts that need go skip without it
+	return strings.TrimSpace(string(dir))
+})
 
 // condition adds [sandbox], which holds if commands can be confined here.
 func condition(name string) (bool, error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,18 +18,17 @@ func (a *app) doctorCommand() *cobra.Command {
 		if *asJSON {
 			return printLines(a, findings)
 		}
-		table := a.table()
 		for _, finding := range findings {
 			mark := "✗"
 			if finding.OK {
 				mark = "✓"
 			}
-			fmt.Fprintf(table, "%s %s\t%s\n", mark, finding.Name, plain.Line(finding.Detail, 600))
-			if finding.Fix != "" {
-				fmt.Fprintf(table, "\tfix: %s\n", plain.Line(finding.Fix, 600))
+			fmt.Fprintf(a.stdout, "%s %s: %s\n", mark, finding.Name, strings.ReplaceAll(plain.Text(finding.Detail), "; ", "\n    "))
+			for line := range strings.Lines(plain.Text(finding.Fix)) {
+				fmt.Fprintln(a.stdout, "  →", strings.TrimSpace(line))
 			}
 		}
-		return table.Flush()
+		return nil
 	}
 	return command
 }

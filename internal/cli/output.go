@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay"
@@ -28,6 +30,9 @@ func newProgress(out io.Writer, showCalls bool) *progress {
 func (p *progress) show(event belay.Event) {
 	switch event := event.(type) {
 	case belay.RetryEvent:
+		if failure, ok := errors.AsType[*model.Error](event.Err); ok && failure.Kind == model.Connection {
+			return // these retries are over in a moment, and one message is clearer than three
+		}
 		fmt.Fprintf(p.out, "belay: trying again in %.1f s: %s\n", event.Wait.Seconds(), plain.Line(event.Err.Error(), 160))
 	case belay.EntryEvent:
 		switch {
@@ -59,14 +64,27 @@ func callLine(agent string, call session.Call, result session.Result) string {
 	case session.StatusDenied:
 		mark, detail = "✗", "denied: "+call.Reason
 	case session.StatusError, session.StatusInterrupted:
-		text := strings.TrimSpace(result.Text)
-		mark, detail = "!", text[strings.LastIndexByte(text, '\n')+1:]
+		mark, detail = "!", whatFailed(call, result)
 	}
 	line := strings.TrimSpace(strings.Join([]string{plain.Line(agent, 40), mark, plain.Line(call.Tool, 64), plain.Line(call.Subject, 100)}, " "))
 	if detail != "" {
 		line += "  (" + plain.Line(detail, 300) + ")"
 	}
 	return line
+}
+
+// whatFailed picks the line of a result that says what went wrong.
+func whatFailed(call session.Call, result session.Result) string {
+	lines := strings.Split(strings.TrimSpace(result.Text), "\n")
+	if call.Tool != "bash" {
+		return lines[0]
+	}
+	for _, line := range slices.Backward(lines) {
+		if strings.HasPrefix(line, "[exit status") || strings.HasPrefix(line, "[timed out") {
+			return strings.Trim(line, "[]")
+		}
+	}
+	return lines[len(lines)-1]
 }
 
 func (a *app) printAnswer(result belay.Result, status belay.Status, failure error) error {

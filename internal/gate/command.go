@@ -76,7 +76,7 @@ func (h *Handle) approvedCommand(line string) (runner.Command, grant, error) {
 	if i < 0 || h.closed {
 		return runner.Command{}, grant{}, errors.New("that command line was not approved for this call")
 	}
-	if err := errors.Join(c.saving.wait(), c.NoticeOnce(c.Sandbox().Notices...)); err != nil {
+	if err := c.saving.wait(); err != nil {
 		return runner.Command{}, grant{}, h.fail(err)
 	}
 	granted := h.granted[i]

@@ -63,6 +63,11 @@ func (c *call) dispatch(ctx context.Context) (session.Result, error) {
 	if c.reach, err = c.resolve(c.intent); err != nil {
 		return c.reject(err)
 	}
+	if c.intent.Command != "" {
+		if err := c.NoticeOnce(c.Sandbox().Notices...); err != nil {
+			return c.abandon(err)
+		}
+	}
 	verdict := c.decide(c.reach)
 	if c.tool.class == Edits && c.mayDraft(verdict) {
 		if err := c.handle.draft(ctx); err != nil && !verdict.allows() {
