@@ -51,7 +51,7 @@ func (p *Process) Send(dir, line string) error {
 	}
 	for data := []byte(dir + "\x00" + line + "\x00"); len(data) > 0; {
 		n, err := unix.SendmsgN(p.family.control, data, nil, nil, unix.MSG_NOSIGNAL)
-		if err != nil && err != unix.EINTR { //nolint:errorlint // a bare errno
+		if err != nil && err != unix.EINTR {
 			return err
 		}
 		data = data[n:]
@@ -114,7 +114,7 @@ func (p *Process) status() int {
 		}
 		buf := make([]byte, 4096)
 		n, _, err := unix.Recvfrom(p.family.control, buf, flags)
-		for err == unix.EINTR { //nolint:errorlint // a bare errno
+		for err == unix.EINTR {
 			n, _, err = unix.Recvfrom(p.family.control, buf, flags)
 		}
 		p.reported = string(buf[:max(n, 0)])

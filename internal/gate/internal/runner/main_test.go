@@ -76,7 +76,7 @@ func TestEverythingHoldsForAnOrdinaryUser(t *testing.T) {
 		t.Skip("this run is an ordinary user's")
 	}
 	t.Parallel()
-	dir, err := os.MkdirTemp("", "belay")
+	dir, err := os.MkdirTemp("", "belay") //nolint:usetesting // open to another user, and short enough for a socket
 	must(t, err)
 	defer os.RemoveAll(dir)
 	self, _ := os.Executable()

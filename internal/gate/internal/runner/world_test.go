@@ -35,7 +35,7 @@ type world struct {
 
 func newWorld(t testing.TB, options ...func(*Config)) *world {
 	need(t, "bash")
-	base, err := os.MkdirTemp("", "belay")
+	base, err := os.MkdirTemp("", "belay") //nolint:usetesting // open to another user, and short enough for a socket
 	must(t, err)
 	t.Cleanup(func() { must(t, shadow.Discard(base)) })
 	base, _ = filepath.EvalSymlinks(base)
