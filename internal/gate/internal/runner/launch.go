@@ -31,6 +31,7 @@ func (r *Runner) setUp(c Command) setup {
 	s := setup{Command: c, mechanism: capture.Scan, merged: sameWriter(c.Stdout, c.Stderr)}
 	if s.profile, s.backend = r.confinement(c); s.backend != nil {
 		s.plan = r.sandbox.Plan(s.profile, c.GitOnly)
+		s.plan.Terminal = c.Terminal
 	}
 	// The journal sets no_new_privs, which stops sudo. So does any sandbox.
 	if intercept.Available() == nil && (s.backend != nil || !c.Sudo) {

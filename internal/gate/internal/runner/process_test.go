@@ -185,6 +185,9 @@ func TestTerminalCommandKeepsItsEnvironmentAndStatus(t *testing.T) {
 		equal(w, r.output, "mine less\n")
 		equal(w, r.Code, 4)
 		equal(w, summary(r.Changes), "created f")
+		if w.Profile != "off" {
+			contains(w, strings.Join(w.exec(Command{Line: `touch "$OUTSIDE/f"`, Terminal: true}).Refusals, ""), "--sandbox off")
+		}
 		r = w.exec(Command{Argv: []string{"sleep", "300"}, Terminal: true, Timeout: 100 * time.Millisecond})
 		equal(w, r.TimedOut, true)
 	})

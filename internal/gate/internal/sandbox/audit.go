@@ -120,5 +120,5 @@ func (p *Plan) vetConfig(config string, before []byte) string {
 	if err != nil {
 		return what + "; remove it yourself, since Belay could not: " + err.Error()
 	}
-	return what + "; that was reverted. Set it yourself, " + escalate
+	return what + "; that was reverted. Set it yourself, " + p.wayOut()
 }

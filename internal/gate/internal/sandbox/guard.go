@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	escalate = `or run it with sandbox_permissions "require_escalated"`
 	// kept bounds what a Guard remembers of a command that is refused over and over.
 	kept     = 50
 	longLine = 1024
@@ -163,7 +162,7 @@ func (p *Plan) Guarded(path string) bool {
 func (p *Plan) explain(path string, a access) string {
 	switch {
 	case a == socket:
-		return fmt.Sprintf("the sandbox keeps the socket %s out of reach; list it under [sandbox] sockets, %s", path, escalate)
+		return fmt.Sprintf("the sandbox keeps the socket %s out of reach; list it under [sandbox] sockets, %s", path, p.wayOut())
 	case a == private:
 		return fmt.Sprintf("the sandbox hides %s: Belay's home is closed to commands", path)
 	case a == denied:
@@ -171,18 +170,26 @@ func (p *Plan) explain(path string, a access) string {
 	case a == protected && filepath.Base(path) == "config":
 		return fmt.Sprintf("the sandbox protects %s; only a line made of git commands alone may change it", path)
 	case a == protected:
-		return fmt.Sprintf("the sandbox protects %s; change it with a file tool, %s", path, escalate)
+		return fmt.Sprintf("the sandbox protects %s; change it with a file tool, %s", path, p.wayOut())
 	case p.readOnly():
 		return fmt.Sprintf("the sandbox refused a write to %s: the read-only profile writes only to the temp directory (see --sandbox)", path)
 	}
-	return fmt.Sprintf("the sandbox refused a write to %s; list its directory under [sandbox] writable or --add-dir, %s", path, escalate)
+	return fmt.Sprintf("the sandbox refused a write to %s; list its directory under [sandbox] writable or --add-dir, %s", path, p.wayOut())
+}
+
+// wayOut says how the command could be run outside the sandbox.
+func (p *Plan) wayOut() string {
+	if p.Terminal {
+		return "or run it with --sandbox off"
+	}
+	return `or run it with sandbox_permissions "require_escalated"`
 }
 
 func (p *Plan) noNetwork() string {
 	if p.sandbox.View != nil {
 		return "commands have no network in a dry run"
 	}
-	return fmt.Sprintf("the %s profile has no network; use --sandbox workspace-write, %s", p.Profile, escalate)
+	return fmt.Sprintf("the %s profile has no network; use --sandbox workspace-write, %s", p.Profile, p.wayOut())
 }
 
 var (

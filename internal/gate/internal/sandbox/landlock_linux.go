@@ -55,6 +55,9 @@ func probeLandlock() (*Backend, error) {
 	if err := intercept.Available(); err != nil {
 		gaps = append(gaps, "best effort is only a check after the command, and no network means no loopback: "+err.Error())
 	}
+	if os.Geteuid() == 0 {
+		gaps = append(gaps, "root keeps its other privileges")
+	}
 	if abi < 6 {
 		gaps = append(gaps, "a command can signal the user's other processes (Linux 6.12 stops that)")
 	}

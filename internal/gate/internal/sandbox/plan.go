@@ -69,8 +69,9 @@ func New(cfg Config) *Sandbox { return &Sandbox{Config: cfg} }
 
 // Plan is the confinement of one command.
 type Plan struct {
-	Profile string
-	Notices []string
+	Profile  string
+	Notices  []string
+	Terminal bool // the command is the user's own, which changes the advice
 
 	sandbox  *Sandbox
 	rules    []rule // a path comes before those below it
