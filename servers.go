@@ -62,7 +62,7 @@ func (a *Agent) reportServers() error {
 	for _, server := range a.Servers() {
 		switch mcp.State(server.State) {
 		case mcp.Failed:
-			notices = append(notices, fmt.Sprintf("The MCP server %s is not available: %v", server.Name, server.Err))
+			notices = append(notices, fmt.Sprintf("%v. Belay goes on without it; check its settings.", server.Err))
 		case mcp.Connecting:
 			notices = append(notices, fmt.Sprintf("The MCP server %s is still starting. Its tools will join when it is ready.", server.Name))
 		case mcp.Connected:

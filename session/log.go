@@ -130,6 +130,8 @@ func (l *Log) Refresh() error {
 	}
 	unread := info.Size() - l.end
 	reader := bufio.NewReaderSize(io.NewSectionReader(l.file, l.end, unread), int(min(unread+1, MaxLine)))
+	const usualLine = 400
+	l.Refs = slices.Grow(l.Refs, int(min(unread/usualLine, 1<<16)))
 	var last []byte
 	defer func() {
 		if last != nil {

@@ -2,13 +2,14 @@ package session
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"runtime"
 	"sync"
 	"unique"
+
+	"github.com/segmentio/encoding/json" // faster than encoding/json, and decoding is most of a resume
 )
 
 // scanRef reads the fields that open every entry.

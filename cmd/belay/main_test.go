@@ -22,7 +22,8 @@ import (
 // the flags for the model that `model` last started.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"belay": main,
+		"belay":      main,
+		"mcp-server": serveMCP,
 		"agent": func() {
 			os.Args = append([]string{"belay", "-m", "openai-compatible/fake", "--base-url", os.Getenv("URL") + "/v1"}, os.Args[1:]...)
 			main()

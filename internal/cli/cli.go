@@ -83,7 +83,7 @@ func Main(args []string, connect model.Connector) int {
 	root.SetArgs(args)
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version.String()
 	root.AddGroup(&cobra.Group{ID: groupUndo, Title: "Undo:"}, &cobra.Group{ID: groupAudit, Title: "Audit:"}, &cobra.Group{ID: groupSetup, Title: "Set-up:"})
-	root.AddCommand(a.demoCommand(), a.execCommand())
+	root.AddCommand(a.demoCommand(), a.execCommand(), a.manCommand())
 	root.AddCommand(grouped(groupAudit, a.sessionsCommand())...)
 	root.AddCommand(grouped(groupSetup, a.checkCommand(), a.permissionsCommand(), a.trustCommand(), a.doctorCommand(), a.modelsCommand())...)
 

@@ -94,7 +94,7 @@ func (c *call) applyGuards(r reach, v *verdict) {
 		check, text = c.taint.CheckCommand, r.Command
 	}
 	match, found := check(text)
-	if !found {
+	if !found || c.tool.browses && match.Source == c.entry.Tool {
 		return
 	}
 	v.taint = fmt.Sprintf("it echoes %q from untrusted content: %s", match.Text, match.Source)

@@ -55,6 +55,8 @@ type Spec[A any] struct {
 	Foreign bool
 	// Untrusted marks results that come from outside.
 	Untrusted bool
+	// Browses marks a tool that is meant to be given the names that its own results list, which is then no taint.
+	Browses bool
 	// Validate, if set, checks the arguments in place of the schema's list of required ones.
 	Validate func(args []byte) error
 
@@ -68,6 +70,7 @@ type Tool struct {
 	class     Class
 	foreign   bool
 	untrusted bool
+	browses   bool
 	prepare   func(args string) (prepared, error)
 }
 
@@ -112,7 +115,7 @@ func Declare[A any](spec Spec[A]) Tool {
 		perform := func(ctx context.Context, h *Handle) (Output, error) { return spec.Perform(ctx, h, args) }
 		return prepared{intent, bytes.TrimSpace(understood.Bytes()), perform}, nil
 	}
-	return Tool{spec.Tool, spec.Class, spec.Foreign, spec.Untrusted, prepare}
+	return Tool{spec.Tool, spec.Class, spec.Foreign, spec.Untrusted, spec.Browses, prepare}
 }
 
 func checkRequired(schema json.RawMessage, args []byte) error {

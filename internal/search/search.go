@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -19,9 +20,9 @@ type Line struct {
 // Pattern is a compiled expression. It is safe for concurrent use.
 type Pattern struct {
 	expression *regexp.Regexp
-	// Every match holds one of needles, so only lines with one reach the
+	// Every match holds a probe's needle, so only lines with one reach the
 	// expression, which is many times slower than a search for bytes.
-	needles []needle
+	probes []probe
 }
 
 // Compile reads an RE2 expression, which is matched against single lines.
@@ -34,7 +35,7 @@ func Compile(pattern string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pattern{expression: expression, needles: required(parsed.Simplify())}, nil
+	return &Pattern{expression: expression, probes: probesFor(required(parsed.Simplify()))}, nil
 }
 
 // Lines returns the first limit matching lines of a file. A binary file has none.
@@ -48,9 +49,9 @@ func (p *Pattern) Lines(file []byte, limit int) []Line {
 		return nil
 	}
 	var found []Line
-	candidates := newCursor(p.needles, text)
+	probes := slices.Clone(p.probes)
 	for from, counted, number := 0, 0, 1; from < len(text) && len(found) < limit; {
-		at := candidates.next(from)
+		at := next(probes, text, from)
 		if at >= len(text) {
 			break
 		}

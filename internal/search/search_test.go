@@ -30,8 +30,8 @@ func TestTheShortcutFindsWhatThePlainExpressionFinds(t *testing.T) {
 		}
 		return s.String()
 	}
-	for range 5000 {
-		pattern := pick(6, "ab", "k", "S", "é", "Zq", "|", "(?i)", ".", "a*", "(b|Zq)+", "(ab)?", "^", "$", `\n`, "\uFFFD", "[ak]", "b{2}")
+	for range 20000 {
+		pattern := pick(6, "ab", "k", "S", "é", "Zq", "|", "(?i)", ".", "a*", "(b|Zq)+", "(ab)?", "^", "$", `\n`, "\uFFFD", "[ak]", "b{2}", `\b`, `\w+`, "[a-k]{2,3}", `\s`, "(a|b.)")
 		text := pick(40, "a", "b", "B", "k", "\u212a", "s", "ſ", "é", "É", "zQ", "Zq", "\n", "\n", "\r\n", "\x80")
 		compiled, err := Compile(pattern)
 		if err != nil {

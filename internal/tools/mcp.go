@@ -46,7 +46,7 @@ type resourceArgs struct {
 func MCPResources(servers *mcp.Manager, server, name string) gate.Tool {
 	return gate.Declare(gate.Spec[resourceArgs]{
 		Tool:    shown(name, "Read a resource of the "+server+" server. With no uri, list them.", `"uri":{"type":"string"}`),
-		Foreign: true, Untrusted: true,
+		Foreign: true, Untrusted: true, Browses: true,
 		Effects: func(args resourceArgs) (gate.Intent, error) { return gate.Intent{Subject: args.URI}, nil },
 		Perform: func(ctx context.Context, _ *gate.Handle, args resourceArgs) (gate.Output, error) {
 			if args.URI != "" {

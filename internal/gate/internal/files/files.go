@@ -107,6 +107,13 @@ func readAll(into *bytes.Buffer, file io.ReadCloser, size int64) ([]byte, error)
 	}
 	into.Reset()
 	into.Grow(int(size) + bytes.MinRead)
+	// Getting the stated size, with room for more, shows the end without a second read.
+	room := into.AvailableBuffer()[:size+1]
+	n, _ := file.Read(room) // an error comes again below
+	if int64(n) == size && n > 0 {
+		return room[:n], nil
+	}
+	into.Write(room[:n])
 	if _, err := into.ReadFrom(io.LimitReader(file, MaxSize+1)); err != nil {
 		return nil, err
 	}
@@ -124,7 +131,20 @@ type Entry struct {
 
 // ReadDir lists a directory by name, without what is hidden.
 func (t Tree) ReadDir(dir string) ([]Entry, error) {
-	listed, err := t.list(dir)
+	if t.Shadow == nil && len(t.Drafts) == 0 {
+		root, err := t.subRoot(dir)
+		if err != nil {
+			return nil, err
+		}
+		_ = root.Close()
+	}
+	return t.list(dir)
+}
+
+// list is ReadDir for a directory that is known to lie in its root. It does not
+// go through os.Root, which would stat every entry and triple the cost of a walk.
+func (t Tree) list(dir string) ([]Entry, error) {
+	listed, err := t.Shadow.ReadDir(dir)
 	entries := make([]Entry, 0, len(listed))
 	for _, entry := range listed {
 		entries = append(entries, Entry{entry.Name(), entry.Type()})
@@ -146,22 +166,6 @@ func (t Tree) ReadDir(dir string) ([]Entry, error) {
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, err
-}
-
-func (t Tree) list(dir string) ([]fs.DirEntry, error) {
-	if t.Shadow != nil {
-		return t.Shadow.ReadDir(dir)
-	}
-	root, name, err := t.rooted(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	if _, err := root.Stat(name); err != nil {
-		return nil, err
-	}
-	// A directory opened in a Root would stat every entry, which triples the cost of a walk.
-	return os.ReadDir(dir)
 }
 
 // IsDir reports whether path is a directory.

@@ -39,7 +39,7 @@ func (t Tree) walk(ctx context.Context, start string, visit func(dir string, fil
 		if ctx.Err() != nil {
 			return
 		}
-		entries, _ := t.ReadDir(dir) // one unreadable directory does not spoil a search
+		entries, _ := t.list(dir) // one unreadable directory does not spoil a search
 		if slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == ignore.FileName }) {
 			text, _ := t.ReadFile(join(dir, ignore.FileName))
 			rules = rules.Enter(dir, text)
