@@ -40,6 +40,7 @@ type Spec struct {
 
 	Terminal  bool // stay in the caller's session
 	Control   bool // descriptor 3 is a socket; see Hold and Relay
+	Loops     bool // Argv is from Loop; it needs Control and a Watcher
 	Relayed   bool // the exit status comes over that socket
 	Namespace bool // in a mount namespace of its own, with the right to mount
 
@@ -55,8 +56,8 @@ type Supervisor struct {
 	watchdog watchdog
 }
 
-// Process is a started process and its descendants.
-type Process struct {
+// started is an operating-system process and its descendants.
+type started struct {
 	spec       Spec
 	supervisor *Supervisor
 	cmd        *exec.Cmd
@@ -64,24 +65,50 @@ type Process struct {
 	watcher    Watcher
 	family     family
 	pipes      [2]*os.File
-	stdin      *os.File // the write end of a pipe, if Spec.Stdin needs one
+	stdin      *os.File      // the write end of a pipe, if Spec.Stdin needs one
+	reaped     chan struct{} // cmd has ended
+}
 
+// Process is one command and its descendants. With Spec.Loops, one started
+// process runs several in turn.
+type Process struct {
+	*started
 	code     int
 	reported string        // what came back over the control socket
-	exited   chan struct{} // the process itself
+	exited   chan struct{} // the command itself
 	copied   chan struct{} // its output has ended
 	killed   chan struct{}
 	done     chan struct{}
+	fate     atomic.Int32
 	stopping sync.Once
+}
+
+// Of these two fates the first to be decided holds.
+const (
+	stopped = iota + 1 // it is being ended
+	parked             // the command is over, and its loop waits for another
+)
+
+func (s *started) next() *Process {
+	return &Process{
+		started: s, exited: make(chan struct{}), copied: make(chan struct{}), killed: make(chan struct{}), done: make(chan struct{}),
+	}
+}
+
+// Again returns, once p is done, the Process for the next command of its loop,
+// or nil if there is none. The caller must go on to call its Copy.
+func (p *Process) Again() *Process {
+	if p.fate.Load() != parked {
+		return nil
+	}
+	return p.next()
 }
 
 // Start starts a process. The caller must go on to call Copy.
 func (s *Supervisor) Start(spec Spec) (*Process, error) {
 	s.once.Do(func() { s.variable = "BELAY_RUN_" + rand.Text()[:12] })
-	p := &Process{
-		spec: spec, supervisor: s, marker: s.variable + "=" + strconv.FormatInt(s.count.Add(1), 10),
-		exited: make(chan struct{}), copied: make(chan struct{}), killed: make(chan struct{}), done: make(chan struct{}),
-	}
+	marker := s.variable + "=" + strconv.FormatInt(s.count.Add(1), 10)
+	p := (&started{spec: spec, supervisor: s, marker: marker, reaped: make(chan struct{})}).next()
 	p.cmd = &exec.Cmd{Path: spec.Argv[0], Args: spec.Argv, Dir: spec.Dir, Env: append(spec.Env[:len(spec.Env):len(spec.Env)], p.marker)}
 	if spec.Name != "" {
 		p.cmd.Args = append([]string{spec.Name}, spec.Argv[1:]...)
@@ -105,6 +132,11 @@ func (s *Supervisor) Start(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	p.adopt()
+	go func() {
+		_ = p.cmd.Wait() // the status says it all
+		close(p.reaped)
+		p.hangUp()
+	}()
 	return p, nil
 }
 
@@ -180,19 +212,31 @@ func copyOutput(w io.Writer, pipe *os.File) {
 }
 
 func (p *Process) supervise() {
-	_ = p.cmd.Wait() // the status says it all
+	defer close(p.done)
+	if p.spec.Loops && p.awaitTurn() && p.fate.CompareAndSwap(0, parked) {
+		close(p.exited)
+		p.finishOutput()
+		return
+	}
+	<-p.reaped
 	p.code = p.status()
 	close(p.exited)
 	p.awaitFamily()
-	for _, pipe := range p.pipes {
-		if pipe != nil {
-			// Something outside, such as an ssh master, may hold the pipe for good.
-			_ = pipe.SetReadDeadline(time.Now())
-		}
-	}
-	<-p.copied
+	p.finishOutput()
 	p.release()
-	close(p.done)
+}
+
+// finishOutput takes what has been written without waiting for the pipes to
+// close: a loop holds them, and so may something outside, such as an ssh master.
+func (p *Process) finishOutput() {
+	for _, deadline := range []time.Time{time.Now(), {}} {
+		for _, pipe := range p.pipes {
+			if pipe != nil {
+				_ = pipe.SetReadDeadline(deadline)
+			}
+		}
+		<-p.copied
+	}
 }
 
 // awaitFamily returns when no descendant is left, or none could be ended.
@@ -241,7 +285,7 @@ func (p *Process) Wait() (code int, survivors bool) {
 		return p.code, false
 	case <-time.After(drain):
 	}
-	if p.survivors() {
+	if p.fate.Load() != parked && p.survivors() {
 		return p.code, true
 	}
 	<-p.done // only the output was slow
@@ -260,6 +304,9 @@ func (p *Process) Kill() { p.end(true) }
 func (p *Process) end(atOnce bool) {
 	p.stopping.Do(func() {
 		defer close(p.killed)
+		if !p.fate.CompareAndSwap(0, stopped) {
+			return
+		}
 		for _, force := range []bool{atOnce, true, true} { // again, for what was forked meanwhile
 			select {
 			case <-p.done:

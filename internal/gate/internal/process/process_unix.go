@@ -36,6 +36,45 @@ func Hold(shell string) []string {
 	return []string{shell, "-c", script, "bash"}
 }
 
+// Loop wraps the argv from Hold so that it runs again after each command that
+// leaves no process behind, and one sandbox serves many. It must run in a PID
+// namespace of its own, where signal 0 to every process tells whether any is left.
+func Loop(held []string) []string {
+	const script = `exec 4>&2 2>/dev/null; while :; do "$@" 2>&4 4>&-; code=$?; ` +
+		`if [ $code -gt 125 ] || kill -0 -1; then exit $code; fi; printf '\0%d\n' $code >&3 || exit; done`
+	return append([]string{held[0], "-p", "-c", script, "bash"}, held...)
+}
+
+// awaitTurn reads a command's last directory and, if its loop goes on, its status.
+func (p *Process) awaitTurn() bool {
+	var text string
+	for buf := make([]byte, 1024); len(text) < 1<<16; {
+		n, err := unix.Read(p.family.control, buf)
+		if err == unix.EINTR {
+			continue
+		} else if n <= 0 {
+			return false
+		}
+		text += string(buf[:n])
+		dir, status, _ := strings.Cut(text, "\x00")
+		p.reported = dir
+		if status, whole := strings.CutSuffix(status, "\n"); whole {
+			p.code, _ = strconv.Atoi(status)
+			return true
+		}
+	}
+	return false
+}
+
+// hangUp ends a wait for a loop that has gone, though survivors hold its socket.
+func (p *Process) hangUp() {
+	p.family.mu.Lock()
+	defer p.family.mu.Unlock()
+	if p.spec.Loops && p.family.control != 0 {
+		_ = unix.Shutdown(p.family.control, unix.SHUT_RD)
+	}
+}
+
 // Relay wraps argv so that its exit status arrives even if a terminal's signal
 // ends the wrappers outside it. It runs with Spec.Control and Spec.Relayed.
 func Relay(argv []string) []string {
@@ -46,7 +85,7 @@ func Relay(argv []string) []string {
 func (p *Process) Send(dir, line string) error {
 	p.family.mu.Lock()
 	defer p.family.mu.Unlock()
-	if p.family.control == 0 {
+	if p.family.control == 0 || closed(p.reaped) {
 		return io.ErrClosedPipe
 	}
 	for data := []byte(dir + "\x00" + line + "\x00"); len(data) > 0; {
@@ -107,7 +146,7 @@ func (p *Process) disown() {
 }
 
 func (p *Process) status() int {
-	if p.spec.Control {
+	if p.spec.Control && !p.spec.Loops {
 		flags := unix.MSG_DONTWAIT
 		if p.spec.Relayed {
 			flags = 0

@@ -27,6 +27,13 @@ func (*watchdog) stop() {}
 // Hold returns nil: here a shell gets its command as an argument.
 func Hold(string) []string { return nil }
 
+// Loop returns held.
+func Loop(held []string) []string { return held }
+
+func (*Process) awaitTurn() bool { return false }
+
+func (*Process) hangUp() {}
+
 // Relay returns argv.
 func Relay(argv []string) []string { return argv }
 

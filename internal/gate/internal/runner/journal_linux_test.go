@@ -91,3 +91,15 @@ func TestLandlockWithoutANetworkHasNoUDP(t *testing.T) {
 	w := newWorld(t, func(c *Config) { c.Profile, c.Backend = "read-only", "landlock" })
 	equal(t, strings.TrimSpace(w.run(helper("udp")).output), "permission denied")
 }
+
+func TestSandboxIsUsedAgainOnlyIfNothingIsLeftInIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(c *Config) { c.Capture, c.Profile, c.Backend = "journal", "workspace-write", "bubblewrap" })
+	first := w.succeeds("touch /dev/shm/first; export X=1; umask 777; cd /")
+	first.process.Stop() // it is over, and must not take the next command with it
+	equal(t, w.succeeds(`ls /dev/shm; echo "x$X" >f; cat f`).output, "first\nx\n")
+	equal(t, w.succeeds("sleep 300 &").Survivors, true)
+	equal(t, w.succeeds("ls /dev/shm").output, "")
+	w.run("kill -9 $PPID")
+	equal(t, w.run("echo next; exit 2").output, "next\n")
+}

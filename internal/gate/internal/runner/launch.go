@@ -23,8 +23,9 @@ type setup struct {
 	backend   *sandbox.Backend // nil if it is not confined
 	plan      *sandbox.Plan
 	mechanism string
-	listens   bool // its calls are intercepted
-	merged    bool // it has one writer for both streams
+	listens   bool   // its calls are intercepted
+	key       string // see Runner.key
+	merged    bool   // it has one writer for both streams
 }
 
 func (r *Runner) setUp(c Command) setup {
@@ -40,8 +41,12 @@ func (r *Runner) setUp(c Command) setup {
 		}
 		s.listens = s.mechanism == capture.Journal || s.backend != nil
 	}
+	s.key = r.key(s)
 	return s
 }
+
+// loops reports whether s's sandbox is kept for later commands: bubblewrap's takes long to build.
+func (s setup) loops() bool { return s.key != "" && s.backend != nil && s.listens }
 
 func sameWriter(a, b io.Writer) bool {
 	return a == nil && b == nil || a != nil && reflect.ValueOf(a).Comparable() && a == b
@@ -51,12 +56,12 @@ func sameWriter(a, b io.Writer) bool {
 type launched struct {
 	*process.Process
 	held    bool // it is a shell that waits for its line
-	handler atomic.Pointer[intercept.Handler]
+	handler *atomic.Pointer[intercept.Handler]
 }
 
 // launch starts s's process. handler may be set later if the shell is held.
 func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
-	l := &launched{}
+	l := &launched{handler: new(atomic.Pointer[intercept.Handler])}
 	if handler != nil {
 		l.handler.Store(&handler)
 	}
@@ -78,6 +83,9 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 	}
 	if l.held {
 		spec.Dir, spec.Control = "/", true // it goes to the directory itself, inside its sandbox
+		if spec.Loops = s.loops(); spec.Loops {
+			argv = process.Loop(argv)
+		}
 	} else if s.Terminal && s.backend != nil && s.backend.Name == sandbox.Bubblewrap {
 		argv, spec.Control, spec.Relayed = process.Relay(argv), true, true
 	}

@@ -98,11 +98,10 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 // run gives p to the spare shell if that suits, and otherwise to a new process.
 func (r *Runner) run(p *Process) (err error) {
 	s, handler := p.setup, intercept.Handler(p.handle)
-	key := r.key(s)
-	if key != "" {
+	if s.key != "" && !s.loops() {
 		defer r.prepare(&s)
 	}
-	if p.launched = r.takeSpare(key, s.backend != nil); p.launched != nil {
+	if p.launched = r.takeSpare(s.key); p.launched != nil {
 		p.launched.handler.Store(&handler)
 		if p.launched.Send(s.Dir, s.Line) == nil {
 			return nil
@@ -155,6 +154,7 @@ func (r *Runner) follow(ctx context.Context, p *Process) {
 		p.exit.Notices = append(p.exit.Notices, p.audit.Finish(p.recording, p.setup.listens)...)
 	}
 	finish := func() {
+		r.recycle(p)
 		p.recording.End()
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -38,8 +38,7 @@ type Runner struct {
 	mu      sync.Mutex
 	profile string
 	running map[*Process]bool
-	spares  []*spare // the oldest first
-	hurried bool     // a command has had to wait for a spare
+	spare   *spare
 	closed  bool
 	busy    sync.WaitGroup // commands that are starting, and spares that are ending
 }
@@ -227,8 +226,8 @@ func describe(profile string, backend *sandbox.Backend) string {
 func (r *Runner) Close() error {
 	r.mu.Lock()
 	r.closed = true
-	r.discard(r.spares...)
-	r.spares = nil
+	r.busy.Go(r.spare.end)
+	r.spare = nil
 	r.mu.Unlock()
 	r.busy.Wait()
 	r.mu.Lock()

@@ -266,3 +266,13 @@ func TestLinksLeftInTheWorkspaceDoNotWidenTheNextSandbox(t *testing.T) {
 		}
 	})
 }
+
+func TestDeniedDirectoryStaysHiddenWhenTheUserMakesItAnew(t *testing.T) {
+	eachBackend(t, "workspace-write", func(w *world) {
+		w.ReadDenied = func(path string) bool { return strings.Contains(path, "/keys/") }
+		for range 3 { // the new directory often gets the old one's inode number
+			w.user("rm -rf keys; sleep 0.02; mkdir keys; echo secret >keys/a")
+			w.refuses("cat keys/a")
+		}
+	})
+}

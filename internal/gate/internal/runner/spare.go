@@ -3,8 +3,8 @@ package runner
 import (
 	"fmt"
 	"io"
-	"time"
 
+	"github.com/belay/belay/internal/gate/internal/intercept"
 	"github.com/belay/belay/internal/gate/internal/process"
 	"github.com/belay/belay/internal/gate/internal/sandbox"
 )
@@ -13,7 +13,6 @@ import (
 // does not have to wait for either to start.
 type spare struct {
 	ready    chan struct{}
-	begun    time.Time
 	key      string
 	launched *launched // nil if it did not start
 }
@@ -34,71 +33,76 @@ func (r *Runner) key(s setup) string {
 	return key
 }
 
-// Prepare gets the next command's sandbox ready, in the background. Start does
-// so by itself for the command after; call it if a first one is likely.
+// Prepare gets the next command's sandbox ready, in the background. Each command
+// does so by itself for the one after; call it if a first one is likely.
 func (r *Runner) Prepare() { r.prepare(nil) }
 
+// prepare starts a spare for a command like the one given, or for a plain one.
 func (r *Runner) prepare(like *setup) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	wanted := 1
-	if r.hurried { // commands come faster than one sandbox is built
-		wanted = 2
-	}
-	for len(r.spares) < wanted && !r.closed {
-		sp := &spare{ready: make(chan struct{}), begun: time.Now()}
-		r.spares = append(r.spares, sp)
-		go r.build(sp, like)
-	}
-}
-
-func (r *Runner) build(sp *spare, s *setup) {
-	defer close(sp.ready)
-	if shell, err := r.shell(); err != nil || process.Hold(shell[0]) == nil {
+	if r.spare != nil || r.closed {
 		return
 	}
-	if s == nil {
-		first := r.setUp(Command{})
-		s = &first
-	}
-	// The key comes first: if a file is replaced meanwhile, it fits no later plan.
-	if sp.key = r.key(*s); sp.key == "" {
+	sp := &spare{ready: make(chan struct{})}
+	r.spare = sp
+	go func() {
+		defer close(sp.ready)
+		if like == nil {
+			like = new(r.setUp(Command{}))
+		}
+		if shell, err := r.shell(); err != nil || process.Hold(shell[0]) == nil || like.key == "" {
+			return
+		}
+		if l, err := r.launch(*like, nil); err == nil { // else the command itself will meet the error
+			sp.key, sp.launched = like.key, l
+		}
+	}()
+}
+
+// recycle keeps the sandbox of a command that is done, if it can serve another.
+func (r *Runner) recycle(p *Process) {
+	next := p.launched.Again()
+	if next == nil {
 		return
 	}
-	if l, err := r.launch(*s, nil); err == nil { // else the command itself will meet the error
-		sp.launched = l
+	idle := intercept.Handler(func(e intercept.Event) bool { return e.Op == intercept.Read })
+	p.launched.handler.Store(&idle)
+	sp := &spare{make(chan struct{}), p.setup.key, &launched{next, true, p.launched.handler}}
+	close(sp.ready)
+	r.mu.Lock()
+	if r.spare == nil && !r.closed {
+		r.spare, sp = sp, nil
 	}
+	r.mu.Unlock()
+	sp.end()
 }
 
-// buildTime is about how long bubblewrap takes on a busy machine.
-const buildTime = 15 * time.Millisecond
-
-// takeSpare returns a waiting shell that suits key, and ends those that do not.
-func (r *Runner) takeSpare(key string, confined bool) *launched {
-	for key != "" {
-		r.mu.Lock()
-		if len(r.spares) == 0 {
-			r.mu.Unlock()
-			break
-		}
-		sp := r.spares[0]
-		r.spares, r.hurried = r.spares[1:], confined && (r.hurried || time.Since(sp.begun) < buildTime)
-		r.mu.Unlock()
-		if <-sp.ready; sp.key == key {
-			return sp.launched
-		}
-		r.discard(sp)
+// takeSpare returns the waiting shell if it suits key, and ends it if not.
+func (r *Runner) takeSpare(key string) *launched {
+	if key == "" {
+		return nil
 	}
-	return nil
+	r.mu.Lock()
+	sp := r.spare
+	r.spare = nil
+	r.mu.Unlock()
+	if sp == nil {
+		return nil
+	}
+	if <-sp.ready; sp.key != key {
+		r.busy.Go(sp.end)
+		return nil
+	}
+	return sp.launched
 }
 
-func (r *Runner) discard(spares ...*spare) {
-	for _, sp := range spares {
-		r.busy.Go(func() {
-			if <-sp.ready; sp.launched != nil {
-				sp.launched.Copy(io.Discard, io.Discard)
-				sp.launched.Kill()
-			}
-		})
+func (sp *spare) end() {
+	if sp == nil {
+		return
+	}
+	if <-sp.ready; sp.launched != nil {
+		sp.launched.Copy(io.Discard, io.Discard)
+		sp.launched.Kill()
 	}
 }

@@ -6,4 +6,7 @@ import "errors"
 
 func (*Sandbox) probeBubblewrap() (*Backend, error) { return nil, errors.New("bubblewrap needs Linux") }
 
+// identity is for mounts, which only bubblewrap makes.
+func identity(string) string { return "" }
+
 func probeLandlock() (*Backend, error) { return nil, errors.New("landlock needs Linux") }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/belay/belay/internal/gate/internal/capture"
 	"github.com/belay/belay/internal/gate/internal/intercept"
 	"github.com/belay/belay/internal/gate/internal/process"
@@ -145,6 +147,19 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 		}
 	}
 	return append(args, last...)
+}
+
+// identity tells the file at path from others that have been there. An inode's
+// number is used again, so its birth counts too, or else its last change.
+func identity(path string) string {
+	var st unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st) != nil {
+		return ""
+	}
+	if st.Mask&unix.STATX_BTIME == 0 {
+		st.Btime = st.Ctime
+	}
+	return fmt.Sprint(st.Ino, st.Btime.Sec, st.Btime.Nsec)
 }
 
 // holdsProtected reports whether dir must be a mount point, so that it cannot be moved away.
