@@ -41,9 +41,11 @@ func (a *Agent) startServers() {
 			name, _, _ := strings.Cut(variable, "=")
 			return slices.Contains(keys, name)
 		}),
-		OpenURL: func(server, url string) error {
+	}
+	if a.options.Approve != nil { // there is a person to sign in
+		options.OpenURL = func(server, url string) error {
 			return a.gate.Notice(fmt.Sprintf("To sign in to the MCP server %s, open %s", server, url))
-		},
+		}
 	}
 	a.servers = mcp.Start(servers, options)
 }
