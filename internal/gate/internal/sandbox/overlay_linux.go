@@ -46,7 +46,7 @@ func mountAndExec(args []string) error {
 				return fmt.Errorf("%s: %w", dir, err)
 			}
 		}
-		options := fmt.Sprintf("lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d,userxattr", fds[0], fds[1], fds[2])
+		options := fmt.Sprintf("lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d,userxattr,index=off", fds[0], fds[1], fds[2])
 		if err := unix.Mount("overlay", layer[0], "overlay", 0, options); err != nil {
 			return fmt.Errorf("%s: %w", layer[0], err)
 		}
