@@ -90,6 +90,9 @@ func (a *Agent) lookBack() (before past, err error) {
 		return session.Body{Settings: &session.Settings{}, Spend: &session.Spend{}}
 	}
 	before.settings, before.spent = *last(session.TypeSettings).Settings, last(session.TypeReply, session.TypeSpend).Spend.Total
+	if store.Imported(log.Path) {
+		before.settings = session.Settings{} // someone else's choice of sandbox and model does not hold here
+	}
 	// Parallel calls are logged out of order, but never by more than this many entries.
 	const reorder = 2000
 	calls := session.Only(log.Refs, session.TypeCall, session.TypePending)
@@ -106,6 +109,11 @@ func (a *Agent) resume() error {
 	changed, err := a.gate.Recover()
 	if err != nil {
 		return err
+	}
+	if finished, err := a.finishRestore(); err != nil {
+		return err
+	} else if finished != nil {
+		a.notices = append(a.notices, fmt.Sprintf("The last %s had been cut short, and is now finished.", finished.Action))
 	}
 	if err := a.discardUnanswered(); err != nil {
 		return err

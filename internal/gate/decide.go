@@ -48,7 +48,7 @@ func (c *call) denial(by, reason string) verdict {
 func (c *call) policyCall(r reach) policy.Call {
 	asked := policy.Call{
 		Tool: c.entry.Tool, Subject: r.Subject, Effects: r.effects, Escalated: r.Escalate,
-		HookAllowed: c.hooked.Action == policy.Allow, ReadOnly: c.tool.foreign && c.tool.class == Reads,
+		HookAllowed: c.hooked.Action == policy.Allow || c.covered, ReadOnly: c.tool.foreign && c.tool.class == Reads,
 	}
 	if r.Command != "" {
 		sandbox := c.Sandbox()
@@ -75,7 +75,7 @@ func (c *call) decide(r reach) verdict {
 	if r.Command != "" {
 		v.sandbox = c.runner.Confinement(c.command(r, v.ConfineReadOnly))
 	}
-	if c.approved && v.Action != policy.Deny {
+	if c.approved && v.Action != policy.Deny || c.covered && v.allows() {
 		v.override(policy.Allow, "user", "the user's own call")
 	}
 	return v

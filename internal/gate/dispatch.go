@@ -27,6 +27,7 @@ type call struct {
 
 	prepared
 	approved bool // the person made this call themselves
+	covered  bool // the person asked for it, so it needs no allow rule
 	hooked   hookOutcome
 	reach    reach
 	entry    session.Call

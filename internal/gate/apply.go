@@ -1,0 +1,39 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/model"
+	"github.com/belay/belay/session"
+)
+
+// Apply lands a dry run by calling land, as a call that writes paths. The person
+// asked for it, so it needs no allow rule; deny and ask rules, modes, hooks and
+// protected paths apply.
+func (c *Caller) Apply(ctx context.Context, paths []string, land func() error) error {
+	type arguments struct{}
+	var failure error
+	subject := plain.Count(len(paths), "path") + ": " + plain.Cut(strings.Join(paths, ", "), 2000)
+	tool := Declare(Spec[arguments]{
+		Tool:    model.Tool{Name: "apply"},
+		Effects: func(arguments) (Intent, error) { return Intent{Subject: subject, Writes: paths}, nil },
+		Perform: func(context.Context, *Handle, arguments) (Output, error) {
+			failure = land()
+			return Output{Text: "Applied."}, failure
+		},
+	})
+	call := c.newCall(model.Block{Name: tool.Name()})
+	call.tool, call.unknown, call.covered = tool, nil, true
+	result, err := call.dispatch(ctx)
+	if err == nil && failure == nil && result.Status != session.StatusOK {
+		reason, _, _ := strings.Cut(result.Text, " Do not try")
+		return errors.New("nothing was applied. " + reason)
+	}
+	return errors.Join(err, failure)
+}
+
+// Upper returns where a dry run's shadow keeps what was written at path.
+func (g *Gate) Upper(path string) string { return g.runner.View().Real(path) }

@@ -1,0 +1,345 @@
+package history
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/history/lines"
+	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+)
+
+const (
+	maxBlamed = 64 << 20
+	// maxRenames bounds the files that are compared in search of a renamed and edited one.
+	maxRenames = 200
+)
+
+// Blamed is a line of a file, and who wrote it.
+type Blamed struct {
+	Line     int        `json:"line"`
+	Text     string     `json:"text"`
+	Session  *string    `json:"session"` // nil if no agent did
+	Turn     int        `json:"turn,omitempty"`
+	Call     int        `json:"call,omitempty"`
+	Tool     string     `json:"tool,omitempty"`
+	Evidence []Evidence `json:"evidence"`
+
+	by *Changes
+}
+
+// Made is a record of changes that is in effect in a workspace.
+type Made struct {
+	*Changes
+	Session string
+	Tree    restore.Tree
+	At      time.Time
+}
+
+// Around reads the sessions that worked on path, and returns their changes that
+// are in effect, oldest first.
+func Around(home *store.Home, workspace, path string) (made []Made, unread []error, err error) {
+	all, err := home.List("")
+	for _, stored := range all {
+		header, err := session.ReadHeader(stored.Path)
+		if err != nil {
+			unread = append(unread, err)
+			continue
+		}
+		tree := restore.Tree{Dir: header.Dir, Blobs: home.Blobs}
+		if stored.Path == home.Path(workspace, stored.ID) {
+			tree.Dir = workspace
+		}
+		if related := tree.Dir == workspace || nested(path, tree.Dir) || nested(tree.Dir, path); !related || store.Imported(stored.Path) {
+			continue
+		}
+		log, err := home.Read(stored.Path)
+		if err != nil {
+			unread = append(unread, err)
+			continue
+		}
+		h := ReadChanges(log)
+		_ = log.Close() // it was only read
+		made, unread = append(made, h.made(tree)...), append(unread, h.Unread...)
+	}
+	slices.SortStableFunc(made, func(a, b Made) int { return a.At.Compare(b.At) })
+	return made, unread, err
+}
+
+func nested(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func (h *History) made(tree restore.Tree) (made []Made) {
+	landed := map[int]time.Time{}
+	for _, r := range h.Restores {
+		for _, entry := range r.Done {
+			landed[entry] = r.Time
+		}
+	}
+	real, _ := h.InEffect()
+	for _, changes := range real {
+		at, later := landed[changes.Entry]
+		if !later {
+			at = changes.Time
+		}
+		made = append(made, Made{changes, h.Log.Header.ID, tree, at})
+	}
+	return made
+}
+
+// trail follows a file's lines back in time.
+type trail struct {
+	blobs  session.Blobs
+	path   string
+	blob   string
+	text   []string
+	open   map[int][]*Blamed // the lines without an author yet, by their place in text
+	result []Blamed
+}
+
+// Blame gives each line of the file at path to the call that wrote it.
+func Blame(blobs session.Blobs, made []Made, path string) ([]Blamed, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() || info.Size() > maxBlamed {
+		return nil, fmt.Errorf("%s is not a text file of at most %d MiB; `belay log --path` lists the calls that changed it", path, maxBlamed>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if lines.Binary(data) {
+		return nil, fmt.Errorf("%s is binary or UTF-16; `belay log --path` lists the calls that changed it", path)
+	}
+	t := &trail{blobs: blobs, path: path, text: bareLines(data), open: map[int][]*Blamed{}}
+	t.result = make([]Blamed, len(t.text))
+	for i, text := range t.text {
+		t.result[i] = Blamed{Line: i + 1, Text: text, Evidence: []Evidence{}}
+		t.open[i] = []*Blamed{&t.result[i]}
+	}
+	for tried := map[string]bool{}; len(t.open) > 0 && t.path != ""; t.path = t.renamedByHand(made, tried) {
+		for i := len(made) - 1; i >= 0 && len(t.open) > 0; i-- {
+			if t.step(made[i]) {
+				made = made[:i]
+			}
+		}
+		tried[t.path] = true
+	}
+	witnesses := witnesses{}
+	for i := range t.result {
+		if by := t.result[i].by; by != nil && by.Call != nil {
+			t.result[i].Evidence = witnesses.before(by.Call)
+		}
+	}
+	return t.result, nil
+}
+
+// bareLines leaves out line endings and a byte-order mark, whose conversion writes no line.
+func bareLines(data []byte) []string {
+	text := lines.Split(data)
+	for i, line := range text {
+		if text[i] = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"); i == 0 {
+			text[i] = strings.TrimPrefix(text[i], "\uFEFF")
+		}
+	}
+	return text
+}
+
+// step goes back over one record, and reports whether it touched the file.
+func (t *trail) step(m Made) bool {
+	name := m.Tree.Name(t.path)
+	i := slices.IndexFunc(m.Files, func(file session.Change) bool { return file.Path == name })
+	if i < 0 {
+		return false
+	}
+	file := m.Files[i]
+	if _, known := t.moveTo(file.After); !known {
+		return true
+	}
+	if source, ok := t.source(m, file); ok {
+		file.Before, t.path = source.Before, m.Tree.Abs(source.Path)
+	}
+	written, _ := t.moveTo(file.Before)
+	for _, line := range written {
+		line.Session, line.Turn, line.Tool, line.by = &m.Session, m.Turn.Number, "hook", m.Changes
+		if m.Call != nil {
+			line.Turn, line.Call, line.Tool = m.Call.Turn.Number, m.Call.Number, m.Call.Tool
+		}
+	}
+	return true
+}
+
+// moveTo follows the open lines into an earlier version, and returns those that
+// it lacks. Where its copy is gone nothing is known, and no line is given to anyone.
+func (t *trail) moveTo(state session.State) (lacking []*Blamed, known bool) {
+	var earlier []string
+	if state.Type == session.TypeFile {
+		if state.Blob == t.blob && t.blob != "" {
+			return nil, true
+		}
+		data, err := t.blobs.Get(state.Blob)
+		if err != nil {
+			clear(t.open)
+			return nil, false
+		}
+		earlier = bareLines(data)
+	}
+	edits := lines.Diff(earlier, t.text)
+	moved := map[string]int{}
+	for _, e := range edits {
+		for i := e.Start; i < e.End; i++ {
+			moved[earlier[i]] = i
+		}
+	}
+	open := make(map[int][]*Blamed, len(t.open))
+	for at, blamed := range t.open {
+		n, _ := slices.BinarySearchFunc(edits, at+1, func(e lines.Edit, line int) int { return e.ReplStart - line })
+		from, kept := at, true
+		if n > 0 && at < edits[n-1].ReplEnd {
+			from, kept = moved[t.text[at]]
+		} else if n > 0 {
+			from += edits[n-1].End - edits[n-1].ReplEnd
+		}
+		switch {
+		case !kept:
+			lacking = append(lacking, blamed...)
+		case open[from] == nil:
+			open[from] = blamed
+		default:
+			open[from] = append(open[from], blamed...)
+		}
+	}
+	t.open, t.text, t.blob = open, earlier, state.Blob
+	return lacking, true
+}
+
+// source finds the file that the same call renamed or copied to this one.
+func (t *trail) source(m Made, file session.Change) (session.Change, bool) {
+	if file.Before.Blob == file.After.Blob {
+		return file, false
+	}
+	var gone []session.Change
+	for _, other := range m.Files {
+		if other.Before.Blob == file.After.Blob && other.Before.Blob != "" {
+			return other, true
+		}
+		if other.After.Type == "" && other.Before.Blob != "" && file.Before.Type == "" {
+			gone = append(gone, other)
+		}
+	}
+	for _, other := range gone[:min(len(gone), maxRenames)] {
+		if t.resembles(other.Before.Blob) {
+			return other, true
+		}
+	}
+	return file, false
+}
+
+// renamedByHand finds a file that an agent wrote, that is gone, and that this one resembles.
+func (t *trail) renamedByHand(made []Made, tried map[string]bool) string {
+	compared := 0
+	for _, m := range slices.Backward(made) {
+		for _, file := range m.Files {
+			path := m.Tree.Abs(file.Path)
+			if tried[path] || len(t.open) == 0 || compared >= maxRenames {
+				continue
+			}
+			if tried[path] = true; file.After.Blob == "" || !shown(file) {
+				continue
+			}
+			if _, err := os.Lstat(path); err == nil {
+				continue
+			}
+			if compared++; t.resembles(file.After.Blob) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// resembles reports whether more than half of the lines are shared with a blob.
+func (t *trail) resembles(id string) bool {
+	data, err := t.blobs.Get(id)
+	other := bareLines(data)
+	most := max(len(other), len(t.text))
+	if err != nil || 2*min(len(other), len(t.text)) <= most {
+		return false
+	}
+	shared := len(other)
+	for _, e := range lines.Diff(other, t.text) {
+		shared -= e.End - e.Start
+	}
+	return 2*shared > most
+}
+
+// Blame writes a file's lines with their authors, and then each author's evidence.
+func (p Printer) Blame(blamed []Blamed) error {
+	out := bufio.NewWriter(p.W)
+	label := func(line Blamed) string {
+		if line.Session == nil {
+			return "-"
+		}
+		return fmt.Sprintf("%s turn %d call %d %s", p.line(plain.Cut(*line.Session, 6), 6), line.Turn, line.Call, p.line(line.Tool, 16))
+	}
+	var authors []Blamed
+	labels, width := map[*Changes]string{nil: "-"}, 1
+	for _, line := range blamed {
+		if labels[line.by] == "" {
+			labels[line.by], authors = label(line), append(authors, line)
+			if slices.ContainsFunc(line.Evidence, func(e Evidence) bool { return e.Untrusted }) {
+				labels[line.by] += " !"
+			}
+			width = max(width, len(labels[line.by]))
+		}
+	}
+	for i, text := range RedactLines(blamed, p.Redact) {
+		fmt.Fprintf(out, "%-*s %4d │ %s\n", width, labels[blamed[i].by], i+1, plain.Text(text))
+	}
+	for _, line := range authors {
+		if line.by.Call == nil {
+			continue
+		}
+		fmt.Fprintf(out, "\n%s: %s\n  asked    %s\n", label(line), p.line(line.by.Call.Subject, 160), p.line(line.by.Call.Turn.Prompt, 160))
+		var had []string
+		for _, evidence := range line.Evidence {
+			had = append(had, evidence.String())
+		}
+		p.list(out, "  after    ", had, 8)
+	}
+	return out.Flush()
+}
+
+// RedactLines returns the lines' texts redacted, a secret that spans several of them included.
+func RedactLines(blamed []Blamed, redact func(string) string) []string {
+	texts := make([]string, len(blamed))
+	for i, line := range blamed {
+		texts[i] = line.Text
+	}
+	whole := lines.Split([]byte(redact(strings.Join(texts, "\n") + "\n")))
+	if len(whole) == len(texts) {
+		for i, text := range whole {
+			texts[i] = strings.TrimSuffix(text, "\n")
+		}
+		return texts
+	}
+	kept := map[string]bool{}
+	for _, text := range whole {
+		kept[text] = true
+	}
+	for i, text := range texts {
+		if !kept[text+"\n"] {
+			texts[i] = "[redacted]"
+		}
+	}
+	return texts
+}

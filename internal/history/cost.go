@@ -1,0 +1,76 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Cost is what some requests cost.
+type Cost struct {
+	Name     string  `json:"name"`
+	Requests int     `json:"requests"`
+	Tokens   int     `json:"tokens"`
+	USD      float64 `json:"cost_usd"`
+	Unpriced bool    `json:"unpriced"` // USD leaves some out
+}
+
+func (c *Cost) add(spend Spend) {
+	c.Requests, c.Tokens = c.Requests+1, c.Tokens+spend.Tokens
+	if spend.USD == nil {
+		c.Unpriced = true
+	} else {
+		c.USD += *spend.USD
+	}
+}
+
+func (c Cost) String() string {
+	switch {
+	case c.Unpriced && c.USD == 0:
+		return fmt.Sprintf("%d tokens, unpriced", c.Tokens)
+	case c.Unpriced:
+		return fmt.Sprintf("$%.4f and some unpriced", c.USD)
+	}
+	return fmt.Sprintf("$%.4f", c.USD)
+}
+
+// Cost is what the turn cost, its sub-agents included.
+func (t *Turn) Cost() Cost {
+	cost := Cost{Name: fmt.Sprintf("turn %d", t.Number)}
+	if !t.Current {
+		cost.Name += " (abandoned)"
+	}
+	for _, spend := range t.Spends {
+		cost.add(spend)
+	}
+	return cost
+}
+
+// Costs is a session's cost on all its branches, broken down three ways.
+type Costs struct {
+	Total   Cost   `json:"total"`
+	ByTurn  []Cost `json:"by_turn"`
+	ByAgent []Cost `json:"by_agent"`
+	ByModel []Cost `json:"by_model"`
+}
+
+// Costs adds up what the session has cost.
+func (h *History) Costs() Costs {
+	costs := Costs{Total: Cost{Name: "total"}}
+	charge := func(list *[]Cost, name string, spend Spend) {
+		i := slices.IndexFunc(*list, func(c Cost) bool { return c.Name == name })
+		if i < 0 {
+			i, *list = len(*list), append(*list, Cost{Name: name})
+		}
+		(*list)[i].add(spend)
+	}
+	for _, turn := range h.Turns {
+		costs.ByTurn = append(costs.ByTurn, turn.Cost())
+		for _, spend := range turn.Spends {
+			costs.Total.add(spend)
+			charge(&costs.ByAgent, cmp.Or(spend.Agent, "main"), spend)
+			charge(&costs.ByModel, spend.Model, spend)
+		}
+	}
+	return costs
+}

@@ -1,0 +1,156 @@
+package lines
+
+import (
+	"bytes"
+	"compress/zlib"
+	"crypto/sha1"
+	"encoding/ascii85"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The modes that git records.
+const (
+	ModeFile       = 0o100644
+	ModeExecutable = 0o100755
+	ModeSymlink    = 0o120000
+)
+
+// Side is a file on one side of a patch. A zero Mode means that it is absent.
+type Side struct {
+	Mode int
+	Data []byte
+}
+
+// Patch returns the git patch from before to after. The contents go in git's
+// binary form if they are binary, or if encode says so of their hunks.
+func Patch(path string, before, after Side, encode func(hunks string) bool) string {
+	if before.Mode != 0 && after.Mode != 0 && (before.Mode == ModeSymlink) != (after.Mode == ModeSymlink) {
+		return Patch(path, before, Side{}, encode) + Patch(path, Side{}, after, encode)
+	}
+	same := bytes.Equal(before.Data, after.Data)
+	if same && before.Mode == after.Mode {
+		return ""
+	}
+	var out strings.Builder
+	from, to := quote("a/"+path), quote("b/"+path)
+	fmt.Fprintf(&out, "diff --git %s %s\n", from, to)
+	mode := ""
+	switch {
+	case before.Mode == 0:
+		from = "/dev/null"
+		fmt.Fprintf(&out, "new file mode %o\n", after.Mode)
+	case after.Mode == 0:
+		to = "/dev/null"
+		fmt.Fprintf(&out, "deleted file mode %o\n", before.Mode)
+	case before.Mode != after.Mode:
+		fmt.Fprintf(&out, "old mode %o\nnew mode %o\n", before.Mode, after.Mode)
+	default:
+		mode = fmt.Sprintf(" %o", after.Mode)
+	}
+	if same {
+		return out.String()
+	}
+	if !Binary(before.Data) && !Binary(after.Data) {
+		if text := hunks(Split(before.Data), Split(after.Data)); !encode(text) {
+			fmt.Fprintf(&out, "index %.7s..%.7s%s\n--- %s\n+++ %s\n%s", before.id(), after.id(), mode, tabbed(from), tabbed(to), text)
+			return out.String()
+		}
+	}
+	fmt.Fprintf(&out, "index %s..%s%s\nGIT binary patch\n", before.id(), after.id(), mode)
+	literal(&out, after.Data)
+	literal(&out, before.Data)
+	return out.String()
+}
+
+// id is the object id that git gives the contents.
+func (s Side) id() string {
+	if s.Mode == 0 {
+		return strings.Repeat("0", 2*sha1.Size)
+	}
+	return fmt.Sprintf("%x", sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(s.Data)), s.Data...)))
+}
+
+// tabbed ends a name that holds a space as git does.
+func tabbed(name string) string {
+	if strings.Contains(name, " ") {
+		return name + "\t"
+	}
+	return name
+}
+
+func quote(name string) string {
+	var quoted strings.Builder
+	for _, b := range []byte(name) {
+		switch {
+		case b == '"' || b == '\\':
+			quoted.WriteString(`\` + string(b))
+		case b < ' ' || b > '~':
+			fmt.Fprintf(&quoted, `\%03o`, b)
+		default:
+			quoted.WriteByte(b)
+		}
+	}
+	if quoted.Len() == len(name) {
+		return name
+	}
+	return `"` + quoted.String() + `"`
+}
+
+func hunks(a, b []string) string {
+	const around = 3
+	var out strings.Builder
+	write := func(mark string, lines []string) {
+		for _, line := range lines {
+			if out.WriteString(mark + line); !strings.HasSuffix(line, "\n") {
+				out.WriteString("\n\\ No newline at end of file\n")
+			}
+		}
+	}
+	span := func(start, end int) string { return fmt.Sprintf("%d,%d", min(start+1, end), end-start) }
+	for edits := Diff(a, b); len(edits) > 0; {
+		n := 1
+		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*around {
+			n++
+		}
+		first, last := edits[0], edits[n-1]
+		lead, trail := min(around, first.Start), min(around, len(a)-last.End)
+		at := first.Start - lead
+		fmt.Fprintf(&out, "@@ -%s +%s @@\n", span(at, last.End+trail), span(first.ReplStart-lead, last.ReplEnd+trail))
+		for _, e := range edits[:n] {
+			write(" ", a[at:e.Start])
+			write("-", a[e.Start:e.End])
+			write("+", b[e.ReplStart:e.ReplEnd])
+			at = e.End
+		}
+		write(" ", a[at:at+trail])
+		edits = edits[n:]
+	}
+	return out.String()
+}
+
+// literal writes data deflated, in git's base 85: a line holds up to 52 bytes, after a letter that counts them.
+func literal(out *strings.Builder, data []byte) {
+	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
+	var deflated bytes.Buffer
+	writer := zlib.NewWriter(&deflated)
+	_, _ = writer.Write(data) // a buffer takes all
+	_ = writer.Close()
+	fmt.Fprintf(out, "literal %d\n", len(data))
+	for line := range slices.Chunk(deflated.Bytes(), 52) {
+		out.WriteByte(digits[9+len(line)])
+		for group := range slices.Chunk(line, 4) {
+			var padded [4]byte
+			var encoded [5]byte
+			if copy(padded[:], group); ascii85.Encode(encoded[:], padded[:]) == 1 {
+				copy(encoded[:], "!!!!!") // git has no short form for zeros
+			}
+			for _, digit := range encoded {
+				out.WriteByte(digits[digit-'!'])
+			}
+		}
+		out.WriteByte('\n')
+	}
+	out.WriteByte('\n')
+}

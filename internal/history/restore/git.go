@@ -1,0 +1,157 @@
+package restore
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/gitstate"
+	"github.com/belay/belay/session"
+)
+
+// repository is the values to move in one git directory: Before is the value
+// that is expected there, and After the one wanted.
+type repository struct {
+	values map[string]session.GitValue
+	gaps   []string // values that someone else moved between two changes
+}
+
+func (p *Planner) addGit(git session.GitChange, back bool) {
+	dir, values := p.Abs(git.Dir), git.Values
+	if back {
+		values = gitstate.Invert(values)
+		for _, ref := range git.Pushed {
+			p.Leave("the push to " + strings.TrimPrefix(ref, "refs/remotes/") + " is not undone")
+		}
+	}
+	if git.Created && back {
+		p.removeRepository(dir)
+		return
+	}
+	repo := p.repos[dir]
+	if repo == nil {
+		repo = &repository{values: map[string]session.GitValue{}}
+		p.repos[dir] = repo
+	}
+	for _, value := range values {
+		if earlier, ok := repo.values[value.Name]; ok {
+			// The index is a file whose bytes change when git only looks at it.
+			if earlier.After != value.Before && value.Name != "index" {
+				repo.gaps = append(repo.gaps, value.Name)
+			}
+			value.Before = earlier.Before
+		}
+		repo.values[value.Name] = value
+	}
+}
+
+// removeRepository replaces all that was planned in dir with its removal, file
+// by file, which keeps a copy of each.
+func (p *Planner) removeRepository(dir string) {
+	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return within(path, dir) })
+	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return within(path, dir) })
+	p.disk.walk(dir, func(path string, state session.State) { p.route(path, move{from: state}) })
+}
+
+// dropRemovedRepositories takes along what git has written since in a repository that is to go.
+func (p *Planner) dropRemovedRepositories() {
+	for _, head := range slices.Sorted(maps.Keys(p.routes)) {
+		dir, r := filepath.Dir(head), p.routes[head]
+		if r == nil || filepath.Base(head) != "HEAD" || filepath.Base(dir) != ".git" || r.moves[len(r.moves)-1].to.Type != "" {
+			continue
+		}
+		for _, path := range slices.Sorted(maps.Keys(p.routes)) {
+			name := strings.TrimPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/")
+			moved := p.repos[dir] != nil && p.repos[dir].values[name].Name != ""
+			if found := p.disk.at(path); strings.HasPrefix(name, "refs/") && !moved && found.Type != "" && !sameContents(found, p.routes[path].moves[0].from) {
+				p.say(&p.record.Conflicts, dir, name+" has moved since")
+			}
+		}
+		p.removeRepository(dir)
+	}
+}
+
+// GuardRepository makes it a conflict if a ref in a git directory was written after a time.
+func (p *Planner) GuardRepository(name string, known time.Time) {
+	dir := p.Abs(name)
+	p.disk.walk(filepath.Join(dir, "refs"), func(path string, state session.State) {
+		if state.Type == session.TypeFile && state.ModTime > known.Add(time.Millisecond).UnixNano() {
+			p.say(&p.record.Conflicts, dir, filepath.ToSlash(path[len(dir)+1:])+" has moved since")
+		}
+	})
+}
+
+// Repository plans a whole git directory from its files, in place of what was planned in it.
+func (p *Planner) Repository(name string, files []session.Change) {
+	dir := p.Abs(name)
+	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return within(path, dir) })
+	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return within(path, dir) })
+	p.Do(session.Changes{Files: files})
+}
+
+// Snapshot stores the files in source, and returns the changes that create them at name.
+func (t Tree) Snapshot(source, name string) ([]session.Change, error) {
+	var files []session.Change
+	d := newDisk()
+	d.walk(source, func(path string, state session.State) {
+		if state.Type == session.TypeFile {
+			var err error
+			state.Blob, err = t.Blobs.PutFile(path)
+			d.fail(err)
+		}
+		if state.Type != typeOther {
+			files = append(files, session.Change{Path: name + filepath.ToSlash(path[len(source):]), After: state})
+		}
+	})
+	d.close()
+	return files, d.err
+}
+
+func (p *Planner) planGit() error {
+	for _, dir := range slices.Sorted(maps.Keys(p.repos)) {
+		repo, head := p.repos[dir], filepath.Join(dir, "HEAD")
+		var values []session.GitValue
+		for _, name := range slices.Sorted(maps.Keys(repo.values)) {
+			values = append(values, repo.values[name])
+		}
+		switch {
+		case len(values) == 0:
+			continue
+		case p.after(head).Type == "" || p.linked(dir, values):
+			if p.routes[head] == nil {
+				p.say(&p.record.Skipped, dir, "git's state is left, because the repository is no longer there")
+			}
+			continue
+		case Same(p.after(head), p.disk.at(head)) && p.routes[dir] == nil: // else the plan itself brings the repository back
+			plan, err := gitstate.Plan(dir, gitstate.Invert(values), p.Blobs)
+			if err != nil {
+				return err
+			}
+			for _, conflict := range plan.Conflicts {
+				p.say(&p.record.Conflicts, dir, conflict)
+			}
+			values = plan.Values
+		}
+		for _, name := range repo.gaps {
+			p.say(&p.record.Conflicts, dir, name+" was moved by someone else in between")
+		}
+		if len(values) > 0 {
+			p.record.Git = append(p.record.Git, session.GitChange{Dir: p.Name(dir), Values: values})
+		}
+	}
+	return nil
+}
+
+// linked reports whether a value would be written through a link.
+func (p *Planner) linked(dir string, values []session.GitValue) bool {
+	for _, value := range values {
+		for path := filepath.Dir(filepath.Join(dir, value.Name)); within(path, dir); path = filepath.Dir(path) {
+			if p.after(path).Type == session.TypeSymlink {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,342 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/session"
+)
+
+// Target says where a rewind goes. With neither Turn nor Call it is the last turn, or an apply since.
+type Target struct {
+	Turn, Call                  int
+	Force                       bool
+	FilesOnly, ConversationOnly bool
+}
+
+// Plan is a restore that has yet to be logged.
+type Plan struct {
+	session.Restore
+	// Parent is the entry that the conversation goes on from, if From is set.
+	Parent int
+	// Prompt is that of the turn that a rewind takes back.
+	Prompt string
+}
+
+// inEffect returns the changes that were in the workspace just before an entry,
+// and those in a dry run's shadow, each in the order in which they were made.
+func (h *History) inEffect(before int) (real, shadow []*Changes) {
+	byEntry := map[int]*Changes{}
+	restores := h.Restores
+	settle := func(upTo int) {
+		for ; len(restores) > 0 && restores[0].Entry < min(upTo, before); restores = restores[1:] {
+			r, gone := restores[0], map[int]bool{}
+			for _, entry := range slices.Concat(r.Undone, r.Done) {
+				gone[entry] = true
+			}
+			real = slices.DeleteFunc(real, func(c *Changes) bool { return gone[c.Entry] })
+			for _, entry := range r.Done {
+				if changes := byEntry[entry]; changes != nil {
+					real = append(real, changes)
+				}
+			}
+			if r.Action == session.ActionApply || r.Action == session.ActionDiscard {
+				shadow = nil
+			}
+		}
+	}
+	for _, changes := range h.Changes {
+		settle(changes.Entry)
+		switch byEntry[changes.Entry] = changes; {
+		case changes.position >= before:
+		case h.Log.Header.DryRun:
+			shadow = append(shadow, changes)
+		default:
+			real = append(real, changes)
+		}
+	}
+	settle(before)
+	return real, shadow
+}
+
+// InEffect returns the changes that are in the workspace, and those in a dry run's shadow.
+func (h *History) InEffect() (real, shadow []*Changes) { return h.inEffect(math.MaxInt) }
+
+func without(all, other []*Changes) []*Changes {
+	drop := map[*Changes]bool{}
+	for _, changes := range other {
+		drop[changes] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(c *Changes) bool { return drop[c] })
+}
+
+func entriesOf(all []*Changes) (entries []int) {
+	for _, changes := range all {
+		entries = append(entries, changes.Entry)
+	}
+	return entries
+}
+
+// Unfinished returns the restore that a crash or a failure cut short, or nil.
+func Unfinished(log *session.Log) *Restore {
+	restores := session.Only(log.Refs, session.TypeRestore)
+	if len(restores) == 0 {
+		return nil
+	}
+	entry, err := log.Entry(restores[len(restores)-1])
+	if err != nil || entry.Restore.Action == session.ActionFinished {
+		return nil
+	}
+	return &Restore{Restore: *entry.Restore, Entry: entry.ID}
+}
+
+// last returns the latest restore with an action that has not been taken back, or nil.
+func (h *History) last(action string) *Restore {
+	takenBack := map[int]bool{}
+	for _, r := range slices.Backward(h.Restores) {
+		if takenBack[r.Entry] {
+			continue
+		}
+		if r.Action == action {
+			return r
+		}
+		takenBack[r.Of] = true
+	}
+	return nil
+}
+
+func (h *History) turn(number int) (*Turn, error) {
+	turns := h.Branch()
+	if len(turns) == 0 {
+		return nil, fmt.Errorf("session %s has no turn left on its branch; `belay redo` takes a rewind back", h.Log.Header.ID)
+	}
+	if number == 0 {
+		return turns[len(turns)-1], nil
+	}
+	if i := slices.IndexFunc(turns, func(t *Turn) bool { return t.Number == number }); i >= 0 {
+		return turns[i], nil
+	}
+	return nil, fmt.Errorf("there is no turn %d: this branch has %s; `belay log` lists them", number, plain.Count(len(turns), "turn"))
+}
+
+// cut finds the entry that a rewind goes back to before.
+func (h *History) cut(target Target) (plan Plan, entry int, err error) {
+	plan.Action = session.ActionRewind
+	switch call := h.calls[target.Call]; {
+	case target.Turn < 0 || target.Call < 0 || target.Turn > 0 && target.Call > 0:
+		return plan, 0, errors.New("give one turn or one call, counted from 1")
+	case target.FilesOnly && target.ConversationOnly:
+		return plan, 0, errors.New("a rewind cannot be of the files only and of the conversation only; leave both out for both")
+	case call != nil:
+		plan.Call = target.Call
+		return plan, call.Entry, nil
+	case target.Call > 0:
+		return plan, 0, fmt.Errorf("there is no call %d; `belay log` lists them", target.Call)
+	}
+	turn, err := h.turn(target.Turn)
+	if err != nil {
+		return plan, 0, err
+	}
+	plan.Turn, plan.Prompt = turn.Number, turn.Prompt
+	return plan, turn.Entry, nil
+}
+
+// Rewind plans the way back to a target.
+func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
+	real, shadow := h.InEffect()
+	if apply := h.last(session.ActionApply); apply != nil && target.Turn+target.Call == 0 && !target.ConversationOnly && len(shadow) == 0 {
+		if turn, err := h.turn(0); err != nil || turn.Entry < apply.Entry {
+			return h.takeBack(tree, apply, session.ActionRewind, target.Force)
+		}
+	}
+	plan, cut, err := h.cut(target)
+	if err != nil {
+		return plan, err
+	}
+	if ref, _ := h.Log.Find(cut); !target.FilesOnly {
+		plan.From, plan.Parent = h.Log.Leaf(), ref.ParentID
+	}
+	if target.ConversationOnly {
+		return plan, nil
+	}
+	if len(h.Unread) > 0 && !target.Force {
+		return plan, fmt.Errorf("part of the record is missing, so nothing was changed: %w; --force rewinds what can be read", h.Unread[0])
+	}
+	then, _ := h.inEffect(cut)
+	undo, redo := without(real, then), without(then, real)
+	if h.Log.Header.DryRun {
+		later := func(c *Changes) bool { return c.position >= cut }
+		undo, redo = slices.DeleteFunc(real, func(c *Changes) bool { return !later(c) }), nil
+		if slices.ContainsFunc(shadow, later) || len(undo) > 0 && len(shadow) > 0 {
+			return plan, errors.New("a dry run's files cannot be rewound, and the workspace is untouched; `belay discard` drops them all, and --conversation-only keeps them")
+		}
+	}
+	planner := tree.Plan(target.Force)
+	h.undo(planner, undo)
+	h.redo(planner, redo)
+	for _, call := range h.Calls {
+		if call.Entry >= cut && call.Current && call.allowed != 0 && slices.Contains(call.Flags, session.FlagUncaptured) {
+			planner.Leave(fmt.Sprintf("what call %d (%s) did is not undone: such tools are not captured", call.Number, call.Tool))
+		}
+	}
+	return plan.with(planner, entriesOf(undo), entriesOf(redo))
+}
+
+func (p Plan) with(planner *restore.Planner, undone, done []int) (Plan, error) {
+	record, err := planner.Finish()
+	record.Action, record.Turn, record.Call, record.Of, record.From = p.Action, p.Turn, p.Call, p.Of, p.From
+	record.Undone, record.Done, record.Skipped = undone, done, slices.Compact(record.Skipped)
+	p.Restore = record
+	return p, err
+}
+
+func (h *History) undo(planner *restore.Planner, all []*Changes) {
+	for _, changes := range slices.Backward(all) {
+		if planner.Since = changes.Time; changes.Call != nil {
+			planner.Since = changes.Call.Time
+		}
+		planner.Undo(changes.Changes)
+		for _, skipped := range changes.Skipped {
+			planner.Leave("not captured: " + skipped)
+		}
+		for _, git := range changes.Git {
+			if git.Created && !planner.Inside {
+				planner.GuardRepository(git.Dir, h.lastWrite(git.Dir))
+			}
+		}
+	}
+}
+
+// lastWrite is when the session last wrote in a git directory.
+func (h *History) lastWrite(dir string) (last time.Time) {
+	note := func(changes session.Changes, at time.Time) {
+		if at.After(last) && (slices.ContainsFunc(changes.Git, func(g session.GitChange) bool { return g.Dir == dir }) || len(below(changes.Files, dir)) > 0) {
+			last = at
+		}
+	}
+	for _, changes := range h.Changes {
+		note(changes.Changes, changes.Time)
+	}
+	for _, r := range h.Restores {
+		note(r.Changes, r.Time)
+	}
+	return last
+}
+
+func below(files []session.Change, dir string) (kept []session.Change) {
+	for _, file := range files {
+		if strings.HasPrefix(file.Path+"/", dir+"/") {
+			kept = append(kept, file)
+		}
+	}
+	return kept
+}
+
+// redo makes changes again. A repository among them comes from the rewind that took it away.
+func (h *History) redo(planner *restore.Planner, all []*Changes) {
+	for _, changes := range all {
+		planner.Do(changes.Changes)
+	}
+	for _, dir := range createdRepositories(all) {
+		for _, r := range slices.Backward(h.Restores) {
+			if files := below(r.Files, dir); len(files) > 0 && files[0].After.Type == "" {
+				for i, file := range files {
+					files[i].Before, files[i].After = session.State{}, file.Before
+				}
+				planner.Repository(dir, files)
+				planner.Leave(dir + " comes back as it was when a rewind removed it")
+				break
+			}
+		}
+	}
+}
+
+// createdRepositories returns the git directories that changes made and did not remove.
+func createdRepositories(all []*Changes) []string {
+	dirs := map[string]bool{}
+	for _, changes := range all {
+		for _, file := range changes.Files {
+			if file.After.Type == "" {
+				delete(dirs, file.Path)
+			}
+		}
+		for _, git := range changes.Git {
+			if git.Created {
+				dirs[git.Dir] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(dirs))
+}
+
+// Redo plans to take the last rewind back.
+func (h *History) Redo(tree restore.Tree, force bool) (Plan, error) {
+	rewind := h.last(session.ActionRewind)
+	if rewind == nil {
+		return Plan{}, fmt.Errorf("session %s has no rewind to take back", h.Log.Header.ID)
+	}
+	if _, shadow := h.InEffect(); len(shadow) > 0 && len(rewind.Files) > 0 {
+		return Plan{}, errors.New("this dry run has changes that wait; `belay apply` or `belay discard` them first")
+	}
+	return h.takeBack(tree, rewind, session.ActionRedo, force)
+}
+
+// takeBack inverts what a restore really did, which brings back what it overrode too.
+func (h *History) takeBack(tree restore.Tree, r *Restore, action string, force bool) (Plan, error) {
+	plan := Plan{Restore: session.Restore{Action: action, Of: r.Entry}, Parent: r.From}
+	if r.From != 0 {
+		plan.From = h.Log.Leaf()
+	}
+	planner := tree.Plan(force)
+	if ref, ok := h.Log.Find(r.Entry); ok {
+		entry, _ := h.Log.Entry(ref) // it was read before
+		planner.Since = entry.Time
+	}
+	planner.Undo(r.Changes)
+	return plan.with(planner, r.Done, r.Undone)
+}
+
+// Apply plans to land a dry run. upper returns where its shadow keeps a path.
+func (h *History) Apply(tree restore.Tree, force bool, upper func(path string) string) (Plan, error) {
+	plan := Plan{Restore: session.Restore{Action: session.ActionApply}}
+	shadow, err := h.Waiting()
+	if err != nil {
+		return plan, err
+	}
+	if len(h.Unread) > 0 {
+		return plan, fmt.Errorf("part of the record is missing, so nothing was changed: %w", h.Unread[0])
+	}
+	planner := tree.Plan(force)
+	for _, changes := range shadow {
+		planner.Do(changes.Changes)
+	}
+	for _, dir := range createdRepositories(shadow) {
+		files, err := tree.Snapshot(upper(tree.Abs(dir)), dir)
+		if err != nil {
+			return plan, err
+		}
+		planner.Repository(dir, files)
+	}
+	return plan.with(planner, nil, entriesOf(shadow))
+}
+
+// ErrNothingWaits reports a dry run that has no changes to apply or discard.
+var ErrNothingWaits = errors.New("this dry run has no changes that wait")
+
+// Waiting returns a dry run's changes that are neither applied nor discarded.
+func (h *History) Waiting() ([]*Changes, error) {
+	if !h.Log.Header.DryRun {
+		return nil, fmt.Errorf("session %s is not a dry run: its changes are in the workspace already, and `belay rewind` takes them back", h.Log.Header.ID)
+	}
+	if _, shadow := h.InEffect(); len(shadow) > 0 {
+		return shadow, nil
+	}
+	return nil, ErrNothingWaits
+}

@@ -1,0 +1,121 @@
+package history
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+)
+
+// Withheld says, by blob id, why saved contents are left out on purpose.
+type Withheld map[string]string
+
+func withheldFile(logPath string) string {
+	return filepath.Join(store.SideDir(logPath), "withheld.json")
+}
+
+func readWithheld(logPath string) (Withheld, error) {
+	withheld := Withheld{}
+	data, err := os.ReadFile(withheldFile(logPath))
+	if errors.Is(err, fs.ErrNotExist) {
+		return withheld, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &withheld)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", withheldFile(logPath), err)
+	}
+	return withheld, nil
+}
+
+// withhold adds to a session's list of what is left out.
+func withhold(logPath string, more Withheld) error {
+	withheld, err := readWithheld(logPath)
+	if err != nil || len(more) == 0 {
+		return err
+	}
+	all := Withheld{}
+	maps.Copy(all, withheld)
+	maps.Copy(all, more)
+	data, _ := json.Marshal(all) // strings always encode
+	if err := os.MkdirAll(store.SideDir(logPath), 0o700); err != nil {
+		return err
+	}
+	draft := withheldFile(logPath) + ".new"
+	if err := os.WriteFile(draft, data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, withheldFile(logPath))
+}
+
+// Verification is the state of a session's chain and blobs.
+type Verification struct {
+	OK       bool     `json:"ok"`
+	Session  string   `json:"session_id"`
+	Head     string   `json:"head"`
+	Entries  int      `json:"entries"`
+	Blobs    int      `json:"blobs"`
+	Withheld Withheld `json:"withheld"`
+	Since    int      `json:"entries_since_head,omitempty"`
+	Line     int      `json:"line,omitempty"`
+	Fault    string   `json:"fault,omitempty"`
+}
+
+// Verify checks a session. A blob that gc or an archive withheld is reported, and is no fault.
+func Verify(home *store.Home, log *session.Log, head string) (Verification, error) {
+	v := Verification{Session: log.Header.ID, Head: log.Head, Entries: len(log.Refs), Withheld: Withheld{}}
+	withheld, err := readWithheld(log.Path)
+	if err != nil {
+		return v, err
+	}
+	v.Since, err = log.Verify(head, func(id string) error {
+		switch err := home.Blobs.Verify(id); {
+		case !errors.Is(err, fs.ErrNotExist):
+			v.Blobs++
+			return err
+		case withheld[id] == "":
+			return errors.New("it is missing")
+		}
+		v.Withheld[id] = withheld[id]
+		return nil
+	})
+	if fault, ok := errors.AsType[*session.Fault](err); ok {
+		v.Line, v.Fault = fault.Line, fault.Reason
+		return v, nil
+	}
+	v.OK = err == nil
+	return v, err
+}
+
+func (v Verification) String() string {
+	if !v.OK {
+		return fmt.Sprintf("Session %s FAILS at line %d: %s", v.Session, v.Line, v.Fault)
+	}
+	text := fmt.Sprintf("Session %s is intact: %s and %s.\nhead %s", v.Session, plain.Count(v.Entries+1, "line"), plain.Count(v.Blobs, "blob"), v.Head)
+	if v.Since > 0 {
+		text += fmt.Sprintf("\nThe given head does not vouch for the %s after it.", plain.Count(v.Since, "line"))
+	}
+	return text + v.Withheld.String()
+}
+
+// String lists the blobs, each on a new line.
+func (w Withheld) String() (text string) {
+	const most = 20
+	ids := slices.Sorted(maps.Keys(w))
+	for _, id := range ids[:min(len(ids), most)] {
+		text += fmt.Sprintf("\nwithheld %.12s  %s", id, plain.Line(w[id], 200))
+	}
+	if len(ids) > most {
+		text += fmt.Sprintf("\nwithheld %d more", len(ids)-most)
+	}
+	return text
+}
