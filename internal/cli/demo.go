@@ -88,13 +88,15 @@ func (a *app) demo(scratch string) error {
 	if err := a.demoTurn(); err != nil {
 		return err
 	}
-	for _, args := range [][]string{{"sessions"}} {
+	for _, args := range [][]string{{"log"}, {"blame", "total.sh"}, {"diff"}, {"rewind"}, {"verify"}} {
 		fmt.Fprintf(a.stdout, "\n$ belay %s\n", strings.Join(args, " "))
 		if status := Main(args, nil); status != 0 {
 			return exitError{status: status}
 		}
 	}
-	return nil
+	notes, err := os.ReadFile("notes.txt")
+	fmt.Fprintf(a.stdout, "\n$ cat notes.txt\n%s", notes)
+	return err
 }
 
 func (a *app) demoTurn() error {
