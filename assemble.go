@@ -156,6 +156,9 @@ func (a *Agent) assemble() error {
 	if err := a.chooseModel(before.settings.Model); err != nil {
 		return err
 	}
+	if a.options.MaxCost == 0 && before.settings.MaxCost > 0 {
+		a.settings.MaxCost = before.settings.MaxCost // leaving a flag out must not lift a ceiling
+	}
 	var required bool
 	a.profile, required = a.chooseProfile(before.settings.Sandbox)
 	if err := a.gatherTools(); err != nil {

@@ -106,3 +106,13 @@ func TestARequestInFlightAtACrashCountsInFull(t *testing.T) {
 		t.Errorf("spent %+v", spent)
 	}
 }
+
+func TestAResumedSessionKeepsItsCeiling(t *testing.T) {
+	w := newWorld(t)
+	w.Models, w.MaxCost = []model.Info{{Name: w.Model, Price: &model.Price{Output: 1}}}, 3
+	w.run()
+	w.Continue, w.MaxCost = true, 0
+	if ceiling := w.run().MaxCost; ceiling != 3 {
+		t.Errorf("the ceiling is $%g", ceiling)
+	}
+}

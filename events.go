@@ -1,10 +1,12 @@
 package belay
 
 import (
+	"io"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/belay/belay/model"
 	"github.com/belay/belay/session"
 )
 
@@ -16,7 +18,7 @@ type Event interface{ isEvent() }
 // a reply, a decision, a result, a change, a notice. Do not modify it.
 type EntryEvent struct{ session.Entry }
 
-// TextEvent is a piece of a reply as it arrives. The whole reply follows as an [EntryEvent].
+// TextEvent is a piece of a reply as it arrives, with secrets redacted. The whole reply follows as an [EntryEvent].
 type TextEvent struct {
 	Agent    string // a sub-agent, as in the log; empty for the main agent
 	Text     string
@@ -114,4 +116,29 @@ func (q *eventQueue) deliver() {
 			(*handle)(item.event)
 		}
 	}
+}
+
+// textStream turns one agent's deltas into events, with secrets redacted even where a delta splits one.
+type textStream struct {
+	agent     *Agent
+	name      string
+	kind      model.BlockType
+	redacting io.WriteCloser
+}
+
+func (s *textStream) add(delta model.Delta) {
+	if delta.Type != s.kind || s.redacting == nil {
+		if s.redacting != nil {
+			_ = s.redacting.Close() // Write never fails
+		}
+		s.kind, s.redacting = delta.Type, s.agent.gate.Redacting(s)
+	}
+	_, _ = io.WriteString(s.redacting, delta.Text)
+}
+
+func (s *textStream) Write(text []byte) (int, error) {
+	if len(text) > 0 {
+		s.agent.events.emit(TextEvent{Agent: s.name, Text: string(text), Thinking: s.kind == model.Thinking})
+	}
+	return len(text), nil
 }

@@ -26,6 +26,9 @@ Be brief and plain. End by saying what you changed, how you checked it, and what
 func (a *Agent) systemPrompt() (string, error) {
 	parts := []string{basePrompt, fmt.Sprintf("Workspace: %s\nSystem: %s\nSession began: %s",
 		strings.Join(a.place.Roots, ", "), runtime.GOOS, a.log.Header.Time.Format("2006-01-02"))}
+	if a.gate.PowerShell() {
+		parts = append(parts, "The bash tool runs PowerShell here.")
+	}
 	if a.log.Header.DryRun {
 		parts = append(parts, "This is a dry run: work normally. Your changes are kept apart until the user applies them, and commands have no network.")
 	}

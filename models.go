@@ -113,10 +113,8 @@ func (a *Agent) currentModel() loop.Model {
 func (a *Agent) newClient(agent string, m loop.Model) loop.Client {
 	return loop.Client{
 		Model: m, Ledger: a.ledger, Agent: agent, CacheKey: a.log.Header.ID, Backoff: firstBackoff,
-		Idle: cmp.Or(time.Duration(a.settings.StreamIdleTimeout*float64(time.Second)), defaultIdle),
-		OnDelta: func(delta model.Delta) {
-			a.events.emit(TextEvent{Agent: agent, Text: delta.Text, Thinking: delta.Type == model.Thinking})
-		},
+		Idle:    cmp.Or(time.Duration(a.settings.StreamIdleTimeout*float64(time.Second)), defaultIdle),
+		OnDelta: (&textStream{agent: a, name: agent}).add,
 		OnRetry: func(attempt int, wait time.Duration, err error) {
 			a.events.emit(RetryEvent{Agent: agent, Attempt: attempt, Wait: wait, Err: err})
 		},

@@ -67,7 +67,8 @@ type Options struct {
 	NoWasm bool
 	// DryRun sends every change to a shadow, until [Agent.Apply].
 	DryRun bool
-	// MaxCost is a ceiling for the whole session in US dollars; zero means the settings', or none.
+	// MaxCost is a ceiling for the whole session in US dollars. Zero means that
+	// of the resumed session or of the settings, or none.
 	MaxCost float64
 	// MaxSteps bounds a turn's model requests, and each sub-agent's; zero means the settings', or 200.
 	MaxSteps int

@@ -254,6 +254,6 @@ func (a *Agent) SetSandbox(profile string) error {
 // Preview returns what the policy would answer for a call of a tool on a
 // subject: a command, a path, a URL or a name. It assumes a person to ask and a
 // working sandbox, runs no hook or guard, and logs nothing.
-func (a *Agent) Preview(tool, subject string) (policy.Decision, error) {
+func (a *Agent) Preview(tool, subject string) policy.Decision {
 	return a.gate.Preview(tools.IntentOf(tool, subject))
 }

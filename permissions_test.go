@@ -95,7 +95,7 @@ func TestModeAndRulesChangeAtRunTimeAndOnTheRecord(t *testing.T) {
 		{func() error { return agent.SetMode("manual") }, policy.Ask},
 	} {
 		must(t, step.change())
-		if decision, _ := agent.Preview("write", "f"); decision.Action != step.want {
+		if decision := agent.Preview("write", "f"); decision.Action != step.want {
 			t.Errorf("got %+v, want %s", decision, step.want)
 		}
 	}

@@ -213,3 +213,22 @@ func TestSkillsLoadOnDemandAndAsCommands(t *testing.T) {
 	w.prompt(agent, "/release v2")
 	wantText(t, textOf(w.lastRequest()), "Tag v2, for v2.")
 }
+
+func TestEventsShowNoSecretAndNoHalfCharacter(t *testing.T) {
+	w := newWorld(t)
+	w.Canaries = []string{"made up secret of many words"}
+	agent := w.open(bash(`printf 'caf\303'; sleep 0.05; printf '\251 made up se'; sleep 0.05; printf 'cret of many words.'`), say("It is made up secret of many words, made up"))
+	var shown strings.Builder
+	agent.Subscribe(func(event belay.Event) {
+		switch event := event.(type) {
+		case belay.TextEvent:
+			shown.WriteString(event.Text)
+		case belay.OutputEvent:
+			shown.WriteString(strings.ToValidUTF8(event.Text, "?"))
+		}
+	})
+	w.prompt(agent, "go")
+	if want := "café [REDACTED by belay].It is [REDACTED by belay], made up"; shown.String() != want {
+		t.Errorf("shown: %q", &shown)
+	}
+}

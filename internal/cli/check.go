@@ -30,10 +30,7 @@ func (a *app) checkCommand() *cobra.Command {
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		flags.Continue, flags.Resume, flags.DryRun = false, "", false // a question changes no session
 		return a.withAgent(flags, func(agent *belay.Agent) error {
-			decision, err := agent.Preview(args[0], strings.Join(args[1:], ""))
-			if err != nil {
-				return usage(err)
-			}
+			decision := agent.Preview(args[0], strings.Join(args[1:], ""))
 			answer := checkJSON{Decision: decision.Action, Reason: decision.Reason, By: decision.By, Suggest: []string{}, Uncovered: append([]string{}, decision.Uncovered...)}
 			if decision.Rule != nil {
 				answer.Rule, answer.Source = decision.Rule.String(), decision.Rule.Source

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/gate/internal/files"
+	"github.com/belay/belay/internal/gate/internal/process"
 	"github.com/belay/belay/internal/gate/internal/runner"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/model"
@@ -38,20 +40,20 @@ func (h *Handle) Run(ctx context.Context, line string, timeout time.Duration) (R
 	redacting := c.redactor.Writer(printed)
 	command.Stdout, command.Stderr = redacting, redacting
 	command.Timeout, command.TrackDir = timeout, !command.Background
-	process, err := c.runner.Start(ctx, command)
+	started, err := c.runner.Start(ctx, command)
 	if err != nil {
 		return Ran{}, err
 	}
 	running := &job{
-		capture: capture{tracker: process, call: c.entry.Number, agent: c.caller.Name},
-		process: process, line: line, output: printed, network: granted.line.Network,
+		capture: capture{tracker: started, call: c.entry.Number, agent: c.caller.Name},
+		process: started, line: line, output: printed, network: granted.line.Network,
 		finish: func() { _ = redacting.Close(); printed.close() },
 	}
 	if command.Background {
 		return Ran{Job: c.jobs.add(running)}, nil
 	}
 
-	exit := process.Wait()
+	exit := started.Wait()
 	ran := Ran{Code: exit.Code, TimedOut: exit.TimedOut}
 	if exit.Survivors {
 		printed.stopShowing()
@@ -92,6 +94,15 @@ func (h *Handle) report(exit runner.Exit) error {
 		h.note("[changed: " + describe(exit.Touched) + "]")
 	}
 	return h.tell(slices.Concat(exit.Refusals, exit.Notices))
+}
+
+// PowerShell reports whether commands run in PowerShell. The analysis reads them as Bash, so it cannot vouch for any.
+func (g *Gate) PowerShell() bool {
+	if runtime.GOOS != "windows" {
+		return false
+	}
+	argv, _ := process.Shell(g.cfg.Environ, nil)
+	return !slices.Contains(argv, "-c")
 }
 
 const dirGone = "The shell's directory no longer exists. It is back at the workspace's root"
@@ -171,16 +182,16 @@ func (c *Caller) Exec(ctx context.Context, argv []string, terminal Terminal) (co
 }
 
 func (h *Handle) runToTheEnd(ctx context.Context, command runner.Command) (int, error) {
-	process, err := h.call.runner.Start(ctx, command)
+	started, err := h.call.runner.Start(ctx, command)
 	if err != nil {
 		return -1, err
 	}
-	exit := process.Wait()
+	exit := started.Wait()
 	select {
-	case <-process.Done():
+	case <-started.Done():
 	case <-ctx.Done():
-		process.Stop()
+		started.Stop()
 	}
-	h.call.saveLater(capture{tracker: process, call: command.Call})
+	h.call.saveLater(capture{tracker: started, call: command.Call})
 	return exit.Code, h.report(exit)
 }

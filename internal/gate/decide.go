@@ -52,7 +52,7 @@ func (c *call) policyCall(r reach) policy.Call {
 	}
 	if r.Command != "" {
 		sandbox := c.Sandbox()
-		asked.NoSandbox = sandbox.Backend == "" && sandbox.Profile != "off"
+		asked.NoSandbox = sandbox.Backend == "" && sandbox.Profile != "off" || c.PowerShell()
 		asked.Confined = c.runner.Confinement(c.command(r, false)) != "off"
 	}
 	return asked
@@ -220,18 +220,18 @@ func (c *call) ask(ctx context.Context, q Question) (Answer, error) {
 
 // Preview returns what the policy answers for a tool and its subject, given a
 // person to ask and a working sandbox. It runs no hook and logs nothing.
-func (g *Gate) Preview(tool string, intent Intent) (policy.Decision, error) {
+func (g *Gate) Preview(tool string, intent Intent) policy.Decision {
 	c := &call{Gate: g, caller: g.NewCaller()}
 	c.entry.Tool = tool
 	c.tool, _ = c.caller.find(tool) // rules apply to tools that are not loaded, too
 	r, err := c.resolve(intent)
 	if err != nil {
-		return policy.Decision{}, err
+		return policy.Decision{Action: policy.Deny, By: "builtin", Reason: err.Error()}
 	}
 	asked := c.policyCall(r)
-	asked.NoSandbox = false
+	asked.NoSandbox = g.PowerShell()
 	asked.Confined = r.Command != "" && g.Sandbox().Profile != "off" && !c.command(r, false).Unconfined
-	return g.rules.Load().Decide(asked), nil
+	return g.rules.Load().Decide(asked)
 }
 
 // request decides one more intent of a running call, and logs the decision.

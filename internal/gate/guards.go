@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,6 +37,9 @@ func (g *Gate) setUpGuards() {
 
 // Redact replaces the session's secrets in text.
 func (g *Gate) Redact(text string) string { return g.redactor.Redact(text) }
+
+// Redacting returns a writer that redacts across writes. Closing it sends on what it held back.
+func (g *Gate) Redacting(w io.Writer) io.WriteCloser { return g.redactor.Writer(w) }
 
 // Trusted notes what the user has said, which taints nothing.
 func (g *Gate) Trusted(text string) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/belay/belay/internal/plain"
 )
@@ -72,6 +73,7 @@ type output struct {
 	early    []byte // all of it, until there is enough to need the file
 	file     *os.File
 	broken   bool
+	halfRune []byte
 }
 
 func (c *call) newOutput(live func(string)) *output {
@@ -86,13 +88,29 @@ func (o *output) Write(p []byte) (int, error) {
 	o.spilling.Lock()
 	defer o.spilling.Unlock()
 	if o.live != nil && o.written < maxLive && len(p) > 0 {
-		o.live(string(p))
+		o.show(p)
 	}
 	if room := maxSpill - o.written; room > 0 && !o.broken {
 		o.broken = o.spill(p[:min(int64(len(p)), room)]) != nil
 	}
 	o.written += int64(len(p))
 	return o.ends.Write(p)
+}
+
+// show passes output on in whole characters.
+func (o *output) show(p []byte) {
+	text := append(o.halfRune, p...)
+	whole := len(text)
+	for start := whole - 1; start >= 0 && start > whole-utf8.UTFMax; start-- {
+		if utf8.RuneStart(text[start]) && !utf8.FullRune(text[start:]) {
+			whole = start
+			break
+		}
+	}
+	if whole > 0 {
+		o.live(string(text[:whole]))
+	}
+	o.halfRune = append(o.halfRune[:0], text[whole:]...)
 }
 
 func (o *output) spill(p []byte) (err error) {

@@ -66,6 +66,7 @@ type Client struct {
 	Idle     time.Duration // a stream silent for this long has stalled
 	Backoff  time.Duration // the first wait before a retry; it doubles
 
+	// OnDelta gets a step's text as it arrives, and the zero Delta when a stream has ended.
 	OnDelta func(model.Delta)
 	OnRetry func(attempt int, wait time.Duration, err error)
 
@@ -182,6 +183,9 @@ func (c *Client) stream(ctx context.Context, request model.Request, show bool) (
 			c.OnDelta(delta)
 		}
 	})
+	if show && c.OnDelta != nil {
+		c.OnDelta(model.Delta{})
+	}
 	switch {
 	case err == nil:
 		return reply, nil

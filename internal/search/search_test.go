@@ -51,3 +51,16 @@ func TestMarkedTextIsSearchedAndBinaryIsNot(t *testing.T) {
 		}
 	}
 }
+
+func FuzzTheShortcutLosesNoLine(f *testing.F) {
+	f.Add(`(?i)\bk[a-c]+|é{2}`, "Kab\r\nÉé")
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		compiled, err := Compile(pattern)
+		if text = " " + text; err != nil || len(text) > 4000 || strings.Contains(text, "\x00") {
+			t.Skip()
+		}
+		if got, want := compiled.Lines([]byte(text), 4000), plainly(pattern, text); !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	})
+}
