@@ -1,0 +1,214 @@
+// Package editor is the multi-line editor in which prompts are written.
+package editor
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/belay/belay/internal/plain"
+)
+
+// A paste beyond either limit is shown as a label.
+const maxPasteLines, maxPasteBytes = 8, 1000
+
+// An Editor holds text and a cursor. The zero Editor is empty.
+type Editor struct {
+	text   string
+	cursor int // a byte offset
+	killed string
+	pastes []string // pairs of a label and what it stands for
+}
+
+// Text is what the editor shows.
+func (e *Editor) Text() string { return e.text }
+
+// Expanded is the text with long pastes in place of their labels.
+func (e *Editor) Expanded() string { return strings.NewReplacer(e.pastes...).Replace(e.text) }
+
+// Before is the text before the cursor.
+func (e *Editor) Before() string { return e.text[:e.cursor] }
+
+// Set replaces the text.
+func (e *Editor) Set(text string) {
+	e.text, e.cursor, e.pastes = "", 0, nil
+	e.Insert(text)
+}
+
+// Insert adds text at the cursor.
+func (e *Editor) Insert(text string) { e.Replace(0, text) }
+
+// Replace puts text in place of the n bytes before the cursor.
+func (e *Editor) Replace(n int, text string) {
+	text = plain.Text(text)
+	e.text = e.text[:e.cursor-n] + text + e.text[e.cursor:]
+	e.cursor += len(text) - n
+}
+
+// Paste adds text from the clipboard.
+func (e *Editor) Paste(text string) {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text)
+	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > maxPasteLines || len(text) > maxPasteBytes {
+		label := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, plain.Count(lines, "line"))
+		e.pastes, text = append(e.pastes, label, text), label
+	}
+	e.Insert(text)
+}
+
+// Key applies an editing key, named as Bubble Tea names it, and reports whether it is one.
+func (e *Editor) Key(key string) bool {
+	switch key {
+	case "left", "ctrl+b":
+		e.cursor = e.previous()
+	case "right", "ctrl+f":
+		e.cursor = e.next()
+	case "alt+left", "ctrl+left", "alt+b":
+		e.cursor = e.wordStart(notWord)
+	case "alt+right", "ctrl+right", "alt+f":
+		e.cursor = e.wordEnd()
+	case "home", "ctrl+a":
+		e.cursor = e.lineStart()
+	case "end", "ctrl+e":
+		e.cursor = e.lineEnd()
+	case "backspace", "shift+backspace", "ctrl+h":
+		e.remove(e.previous(), e.cursor)
+	case "delete", "ctrl+d":
+		e.remove(e.cursor, e.next())
+	case "ctrl+w":
+		e.killed = e.remove(e.wordStart(unicode.IsSpace), e.cursor)
+	case "alt+backspace", "ctrl+backspace":
+		e.killed = e.remove(e.wordStart(notWord), e.cursor)
+	case "alt+d":
+		e.killed = e.remove(e.cursor, e.wordEnd())
+	case "ctrl+u":
+		e.killed = e.remove(min(e.lineStart(), e.previous()), e.cursor)
+	case "ctrl+k":
+		e.killed = e.remove(e.cursor, max(e.lineEnd(), e.next()))
+	case "ctrl+y":
+		e.Insert(e.killed)
+	case "shift+enter", "alt+enter", "ctrl+j":
+		e.Insert("\n")
+	default:
+		return false
+	}
+	return true
+}
+
+func (e *Editor) remove(from, to int) string {
+	removed := e.text[from:to]
+	e.text, e.cursor = e.text[:from]+e.text[to:], from
+	return removed
+}
+
+// first returns the first character of text as a person counts them, and its width.
+func first(text string) (string, int) {
+	switch {
+	case text == "":
+		return "", 0
+	case text[0] == '\t':
+		return "\t", len(tab)
+	}
+	return ansi.FirstGraphemeCluster(text, ansi.WcWidth)
+}
+
+const tab = "    "
+
+func (e *Editor) next() int {
+	character, _ := first(e.text[e.cursor:])
+	return e.cursor + len(character)
+}
+
+func (e *Editor) previous() int {
+	for i := 0; i < len(e.pastes); i += 2 {
+		if strings.HasSuffix(e.Before(), e.pastes[i]) {
+			return e.cursor - len(e.pastes[i])
+		}
+	}
+	for at := e.lineStart(); at < e.cursor; {
+		character, _ := first(e.text[at:])
+		if at+len(character) >= e.cursor {
+			return at
+		}
+		at += len(character)
+	}
+	return max(e.cursor-1, 0)
+}
+
+func (e *Editor) lineStart() int { return strings.LastIndexByte(e.Before(), '\n') + 1 }
+
+func (e *Editor) lineEnd() int {
+	rest, _, _ := strings.Cut(e.text[e.cursor:], "\n")
+	return e.cursor + len(rest)
+}
+
+func notWord(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) }
+
+func (e *Editor) wordStart(separates func(rune) bool) int {
+	return len(strings.TrimRightFunc(strings.TrimRightFunc(e.Before(), separates), func(r rune) bool { return !separates(r) }))
+}
+
+func (e *Editor) wordEnd() int {
+	return len(e.text) - len(strings.TrimLeftFunc(strings.TrimLeftFunc(e.text[e.cursor:], notWord), func(r rune) bool { return !notWord(r) }))
+}
+
+// row is the bytes of the text that one row of the screen shows.
+type row struct{ from, to int }
+
+func (e *Editor) layOut(width int) (rows []row, x, y int) {
+	from, used, afterBlank := 0, 0, 0
+	for at := 0; at < len(e.text); {
+		character, w := first(e.text[at:])
+		switch {
+		case character == "\n":
+			rows = append(rows, row{from, at})
+			at++
+			from, used = at, 0
+		case used+w > width && at > from:
+			if afterBlank > from {
+				at = afterBlank
+			}
+			rows = append(rows, row{from, at})
+			from, used = at, 0
+		default:
+			if at, used = at+len(character), used+w; character == " " {
+				afterBlank = at
+			}
+		}
+	}
+	rows = append(rows, row{from, len(e.text)})
+	for y+1 < len(rows) && rows[y+1].from <= e.cursor {
+		y++
+	}
+	return rows, ansi.StringWidthWc(e.shown(row{rows[y].from, e.cursor})), y
+}
+
+func (e *Editor) shown(r row) string { return strings.ReplaceAll(e.text[r.from:r.to], "\t", tab) }
+
+// View returns at most height rows around the cursor, and the cursor's place in them.
+func (e *Editor) View(width, height int) (lines []string, x, y int) {
+	rows, x, y := e.layOut(width)
+	top := max(y-height+1, 0)
+	for _, r := range rows[top:min(top+height, len(rows))] {
+		lines = append(lines, e.shown(r))
+	}
+	return lines, x, y - top
+}
+
+// MoveRows moves the cursor down by n rows, and reports false if there is no such row.
+func (e *Editor) MoveRows(n, width int) bool {
+	rows, x, y := e.layOut(width)
+	if y += n; y < 0 || y >= len(rows) {
+		return false
+	}
+	wraps := y+1 < len(rows) && rows[y+1].from == rows[y].to
+	for e.cursor = rows[y].from; e.cursor < rows[y].to; {
+		character, w := first(e.text[e.cursor:])
+		if x -= w; x < 0 || wraps && e.cursor+len(character) == rows[y].to {
+			break
+		}
+		e.cursor += len(character)
+	}
+	return true
+}

@@ -1,0 +1,6 @@
+//go:build !unix
+
+package tui
+
+// guardTerminal leaves the console to Bubble Tea's own recovery.
+func guardTerminal() (dismiss func()) { return func() {} }

@@ -1,0 +1,259 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/internal/history"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/tui/style"
+)
+
+// read gives the session's story to use, off the loop.
+func (u *ui) read(use func(*history.History) step) {
+	status := u.status
+	if status.Head == "" {
+		u.transcript.note("Nothing has happened in this session yet.")
+		return
+	}
+	u.begin("Reading", func(context.Context) step {
+		log, err := u.Home.Read(status.SessionFile)
+		if err != nil {
+			return func() { u.report(err) }
+		}
+		defer log.Close()
+		return use(history.Read(log))
+	})
+}
+
+// written returns a step that prints what write writes.
+func (u *ui) written(redact func(string) string, write func(history.Printer) error) step {
+	var text strings.Builder
+	err := write(history.Printer{W: &text, Redact: redact})
+	return func() {
+		if text.Len() > 0 {
+			u.transcript.paragraph(u.indented(text.String(), u.columns())...)
+		}
+		u.report(err)
+	}
+}
+
+// indented wraps each line of a report below its own start.
+func (u *ui) indented(text string, width int) (lines []string) {
+	for line := range strings.SplitSeq(strings.TrimRight(u.transcript.clean(text), "\n"), "\n") {
+		rest := strings.TrimLeft(line, " ")
+		indent := "  " + line[:min(len(line)-len(rest), width/2)]
+		if style.Width(indent+rest) <= width {
+			lines = append(lines, indent+rest)
+		} else {
+			lines = append(lines, style.Hang(indent, indent+"  ", style.Wrap(rest, width-len(indent)-2))...)
+		}
+	}
+	return lines
+}
+
+func (u *ui) log(string) {
+	redact := u.agent.Redact
+	u.read(func(h *history.History) step {
+		return u.written(redact, func(p history.Printer) error { return p.Log(h, history.Filter{}) })
+	})
+}
+
+func (u *ui) cost(string) {
+	redact := u.agent.Redact
+	u.read(func(h *history.History) step {
+		return u.written(redact, func(p history.Printer) error { return p.Costs(h.Costs()) })
+	})
+}
+
+func (u *ui) blame(name string) {
+	if name = strings.Trim(strings.TrimPrefix(name, "@"), `"`); name == "" {
+		u.transcript.fail(errors.New("name a file: /blame FILE"))
+		return
+	}
+	redact := u.agent.Redact
+	u.begin("Reading", func(context.Context) step {
+		return u.written(redact, func(p history.Printer) error {
+			path, err := filepath.EvalSymlinks(u.absolute(name))
+			if err != nil {
+				return err
+			}
+			made, unread, err := history.Around(u.Home, u.Dir, path)
+			if err != nil {
+				return err
+			}
+			blamed, err := history.Blame(u.Home.Blobs, made, path)
+			if err != nil {
+				return err
+			}
+			return errors.Join(append(unread, p.Blame(blamed))...)
+		})
+	})
+}
+
+// turnNumber reads a command's argument, which may be left out.
+func (u *ui) turnNumber(args string) (turn int, ok bool) {
+	turn, err := strconv.Atoi(args)
+	if args != "" && (err != nil || turn < 1) {
+		u.transcript.fail(fmt.Errorf("%q is not the number of a turn; /log shows them", args))
+		return 0, false
+	}
+	return turn, true
+}
+
+func (u *ui) diff(args string) {
+	agent := u.agent
+	if turn, ok := u.turnNumber(args); ok {
+		u.begin("Reading", func(context.Context) step {
+			patch, err := agent.Diff(turn)
+			return func() {
+				if u.report(err); patch != "" {
+					u.transcript.paragraph(style.Diff(u.transcript.clean(patch), u.columns(), true)...)
+				} else if err == nil {
+					u.transcript.note("No file was changed.")
+				}
+			}
+		})
+	}
+}
+
+func (u *ui) rewind(args string) {
+	if turn, ok := u.turnNumber(args); turn > 0 && ok {
+		u.confirmRewind(turn)
+	} else if ok {
+		u.read(func(h *history.History) step { return func() { u.pickTurn(h.Branch()) } })
+	}
+}
+
+func (u *ui) pickTurn(turns []*history.Turn) {
+	m := &menu{title: "Rewind to before which turn?", search: true}
+	var undone []*history.Changes
+	for _, turn := range slices.Backward(turns) {
+		if turn.Number == 0 {
+			continue
+		}
+		var own []*history.Changes
+		for _, call := range turn.Calls {
+			own = append(own, call.Changes...)
+		}
+		undone = slices.Concat(own, undone)
+		since := undone
+		m.choices = append(m.choices, choice{
+			label: strconv.Itoa(turn.Number) + "  " + u.transcript.line(turn.Prompt), hint: turn.Time.Local().Format("15:04") + " · " + plain.Count(len(history.Touched(own)), "file"),
+			do: func() { u.confirmRewind(turn.Number) },
+			preview: func() []string {
+				touches := history.Touched(since)
+				if len(touches) == 0 {
+					return []string{style.Faint.Of("  No file has changed since.")}
+				}
+				return append([]string{style.Faint.Of("  Takes back:")}, u.transcript.touched(touches)...)
+			},
+		})
+	}
+	if len(m.choices) == 0 {
+		u.transcript.note("There is no turn to rewind.")
+		return
+	}
+	u.show(m)
+}
+
+// A restorer is a rewind, a redo or an apply.
+type restorer func(context.Context, belay.RestoreOptions) (belay.Restored, error)
+
+func (u *ui) confirmRewind(turn int) {
+	agent := u.agent
+	rewind := func(files, conversation bool) restorer {
+		return func(ctx context.Context, o belay.RestoreOptions) (belay.Restored, error) {
+			return agent.Rewind(ctx, belay.RewindOptions{Turn: turn, Preview: o.Preview, Force: o.Force, FilesOnly: !conversation, ConversationOnly: !files})
+		}
+	}
+	u.confirm(fmt.Sprintf("Rewind to before turn %d?", turn), rewind(true, true), func(force bool) []choice {
+		return []choice{
+			u.restoring("Rewind the files and the conversation", rewind(true, true), force),
+			u.restoring("Rewind the files only", rewind(true, false), force),
+			u.restoring("Rewind the conversation only", rewind(false, true), false),
+		}
+	})
+}
+
+func (u *ui) redo(string) {
+	redo := u.agent.Redo
+	u.confirm("Take the last rewind back?", redo, func(force bool) []choice { return []choice{u.restoring("Redo", redo, force)} })
+}
+
+func (u *ui) apply(string) {
+	apply := u.agent.Apply
+	u.confirm("Apply this dry run to the workspace?", apply, func(force bool) []choice { return []choice{u.restoring("Apply", apply, force)} })
+}
+
+// confirm shows what a restore would do. Where it would overwrite the person's own edits, the choice starts on Cancel.
+func (u *ui) confirm(title string, restore restorer, choices func(force bool) []choice) {
+	redact := u.agent.Redact
+	u.begin("Looking", func(ctx context.Context) step {
+		planned, err := restore(ctx, belay.RestoreOptions{Preview: true})
+		conflicts := errors.Is(err, belay.ErrConflict)
+		var plan strings.Builder
+		if err == nil || conflicts {
+			err = history.Printer{W: &plan, Redact: redact}.Plan(planned.Restore, false)
+		}
+		return func() {
+			if u.report(err); err != nil {
+				return
+			}
+			m := &menu{title: title, choices: append(choices(conflicts), choice{label: "Cancel", do: func() {}})}
+			m.body = func(width int) []string { return u.indented(plan.String(), width) }
+			if conflicts {
+				m.selected = len(m.choices) - 1
+			}
+			u.show(m)
+		}
+	})
+}
+
+func (u *ui) restoring(label string, restore restorer, force bool) choice {
+	if force {
+		label += ", overwriting the conflicts"
+	}
+	redact := u.agent.Redact
+	return choice{label: label, do: func() {
+		u.begin("Restoring", func(ctx context.Context) step {
+			done, err := restore(ctx, belay.RestoreOptions{Force: force})
+			if err != nil {
+				return func() { u.report(err) }
+			}
+			show := u.written(redact, func(p history.Printer) error { return p.Plan(done.Restore, true) })
+			return func() {
+				if show(); done.From != 0 {
+					u.transcript.steering, u.transcript.todos = nil, nil
+					if u.editor.Text() == "" {
+						u.editor.Paste(done.Prompt)
+					}
+				}
+			}
+		})
+	}}
+}
+
+func (u *ui) discard(string) {
+	if !u.status.DryRun {
+		u.transcript.fail(errors.New("this session is not a dry run; /rewind takes changes back"))
+		return
+	}
+	agent := u.agent
+	u.show(&menu{title: "Drop all changes of this dry run?", selected: 1, choices: []choice{{label: "Discard them", do: func() {
+		u.begin("Discarding", func(ctx context.Context) step {
+			err := agent.Discard(ctx)
+			return func() {
+				if u.report(err); err == nil {
+					u.transcript.note("The dry run's changes are gone.")
+				}
+			}
+		})
+	}}, {label: "Cancel", do: func() {}}}})
+}
