@@ -129,8 +129,8 @@ func (a *Agent) loadSettings() (err error) {
 func (a *Agent) chooseProfile(resumed string) (profile string, required bool) {
 	managed, sandbox := a.settings.Required, a.settings.Sandbox
 	usual := cmp.Or(a.getenv("BELAY_SANDBOX"), sandbox.Profile)
-	if sandbox.Strategy == "off" || sandbox.Strategy == "wasm" {
-		usual = cmp.Or(a.getenv("BELAY_SANDBOX"), "off")
+	if sandbox.Strategy == "off" || sandbox.Strategy == gate.Wasm {
+		usual = cmp.Or(a.getenv("BELAY_SANDBOX"), sandbox.Strategy)
 	}
 	switch asked := cmp.Or(a.options.Sandbox, resumed, usual); {
 	case managed.SandboxProfile != "":
@@ -161,11 +161,11 @@ func (a *Agent) assemble() error {
 	}
 	var required bool
 	a.profile, required = a.chooseProfile(before.settings.Sandbox)
-	if err := a.gatherTools(); err != nil {
-		return err
+	if a.profile == gate.Wasm && a.options.NoWasm && a.options.Sandbox == "" {
+		required = false // the option outranks the settings
 	}
 	cfg := gate.Config{
-		Place: a.place, Settings: a.settings, Log: a.log, Profile: a.profile, ProfileRequired: required, LastCall: before.lastCall,
+		Place: a.place, Settings: a.settings, Log: a.log, Profile: a.profile, ProfileRequired: required, NoWasm: a.options.NoWasm, LastCall: before.lastCall,
 		SearchKey: a.getenv(searchKeyVariable),
 		Tools:     a.tools, Classify: a.classify, Delegate: a.delegate, PlanApproved: a.leavePlan,
 		Output: func(call int, text string) { a.events.emit(OutputEvent{Call: call, Text: text}) },
@@ -177,6 +177,9 @@ func (a *Agent) assemble() error {
 		cfg.Ask = a.ask
 	}
 	if a.gate, err = gate.New(cfg); err != nil {
+		return err
+	}
+	if err := a.gatherTools(); err != nil {
 		return err
 	}
 	if err := a.applyPolicy(a.mode, a.rules, a.autoAllow); err != nil {

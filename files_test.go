@@ -1,6 +1,7 @@
 package belay_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -147,4 +148,42 @@ func TestMalformedArgumentsRunNothingAndSayWhatIsWrong(t *testing.T) {
 		wantText(t, w.results()[i].Text, want)
 	}
 	w.wantFile("a", absent)
+}
+
+func TestSearchesGiveTheSameResultsNativelyAndInWasm(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiles the guest")
+	}
+	w := newWorld(t)
+	w.LoadSettings, w.Mode, w.Rules = true, policy.Default, []policy.Rule{rule(t, policy.Deny, "Read(*.pem)")}
+	for name, text := range map[string]string{
+		".gitignore": "*.log\n", "a.log": "needle", "a.pem": "needle", "crlf": "a Needle\r\nneedle\r\n", "wide": "\xff\xfen\x00e\x00", "bin": "needle\x00",
+		"latin": "needle \xfc\xb0\xa1", "z/many": strings.Repeat("hay\n", 300), "empty": "", "AGENTS.md": "\xef\xbb\xbfUse tabs.",
+		".belay/skills/s/SKILL.md": "---\ndescription: Tidies: all\n---\nTidy.",
+	} {
+		w.write(name, text)
+	}
+	var searches []modeltest.Step
+	for _, pattern := range []string{"(?i)needle$", "ne+", "hay|needle", "nothing", "(", ""} {
+		searches = append(searches, use("grep", "pattern", pattern))
+	}
+	w.run(together(searches...))
+	native := w.results()
+	if _, err := os.Stat(w.path("../home/.belay/cache/wasm")); err == nil {
+		t.Error("the guest was compiled without need")
+	}
+	w.Sandbox = ""
+	w.configure("[sandbox]\nstrategy = \"wasm\"")
+	agent := w.open(together(searches...), bash("ls"))
+	w.prompt(agent, "go")
+	for i, want := range native {
+		if got := w.results()[i]; got.Text != want.Text {
+			t.Errorf("%s: %q, and natively %q", searches[i].Calls[0].Args, got.Text, want.Text)
+		}
+	}
+	if cached, _ := os.ReadDir(w.path("../home/.belay/cache/wasm")); len(cached) == 0 {
+		t.Error("the guest was not used")
+	}
+	wantText(t, fmt.Sprint(w.lastRequest()), "AGENTS.md:\nUse tabs.", "s: Tidies: all", "Denied: no rule allows `ls`")
+	wantText(t, w.entries(agent, "notice")[0].Notice, "commands run unconfined")
 }

@@ -60,8 +60,8 @@ type Options struct {
 	// reaches the workspace unapproved, and a denial discards what followed.
 	Speculate bool
 
-	// Sandbox is "workspace-write", "read-only", "strict" or "off". A profile
-	// named here that cannot be had is an error.
+	// Sandbox is "workspace-write", "read-only", "strict" or "off"; or "wasm",
+	// which confines searches and parsing but no command. What is named here and cannot be had is an error.
 	Sandbox string
 	// NoWasm keeps searches and parsing out of the Wasm sandbox.
 	NoWasm bool

@@ -244,7 +244,7 @@ func (a *Agent) SetSandbox(profile string) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err := a.gate.SetProfile(profile, true); err != nil {
+	if err := a.gate.SetProfile(profile); err != nil {
 		return err
 	}
 	a.profile = cmp.Or(profile, defaultProfile)

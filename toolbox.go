@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/frontmatter"
 	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/tools"
@@ -27,7 +28,7 @@ type toolbox struct {
 func (a *Agent) gatherTools() error {
 	a.agents = builtInAgents()
 	if a.options.LoadSettings {
-		finder := config.Finder{Sources: a.sources()}
+		finder := config.Finder{Sources: a.sources(), Parse: func(file []byte) (frontmatter.Document, error) { return a.gate.Guest().FrontMatter(file) }}
 		agents, agentNotices := finder.Agents()
 		skills, skillNotices := finder.Skills()
 		a.skills, a.notices = skills, slices.Concat(a.notices, agentNotices, skillNotices)

@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/guard"
 	"github.com/belay/belay/internal/hook"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/wasm"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -36,6 +37,7 @@ type Config struct {
 	Log             *store.Writer
 	Profile         string
 	ProfileRequired bool
+	NoWasm          bool
 	ProviderKeys    []string
 	SearchKey       string
 	LastCall        int // the number of the session's last call so far
@@ -57,6 +59,7 @@ type Config struct {
 type Gate struct {
 	cfg      Config
 	runner   *runner.Runner
+	guest    *wasm.Sandbox // nil if this run is without it
 	hooks    *hook.Runner
 	scanner  *guard.Scanner
 	redactor *guard.Redactor
@@ -64,6 +67,8 @@ type Gate struct {
 	rules    atomic.Pointer[rules]
 	lastCall atomic.Int64
 	blocked  atomic.Int64 // calls that the classifier has refused in a row
+
+	wasmChosen atomic.Bool
 
 	asking token // one question at a time
 	acting token // one change at a time, so that each belongs to one call
@@ -99,7 +104,13 @@ func (t token) give() { <-t }
 func New(cfg Config) (*Gate, error) {
 	g := &Gate{cfg: cfg, asking: make(token, 1), acting: make(token, 1)}
 	g.lastCall.Store(int64(cfg.LastCall))
-	surroundings := runnerConfig(cfg.Place, cfg.Log.Home, cfg.Settings, cfg.Profile)
+	if g.wasmChosen.Store(cfg.Profile == Wasm); !cfg.NoWasm {
+		g.guest = wasm.New(cfg.Log.Home.Dir)
+	}
+	if cfg.Profile == Wasm && g.guest == nil && cfg.ProfileRequired {
+		return nil, errNoWasm
+	}
+	surroundings := runnerConfig(cfg.Place, cfg.Log.Home, cfg.Settings, commandProfile(cfg.Profile))
 	surroundings.ProfileRequired = cfg.ProfileRequired
 	surroundings.PendingDir = filepath.Join(store.SideDir(cfg.Log.Path), "pending")
 	if cfg.Log.Header.DryRun {
@@ -137,17 +148,6 @@ func (g *Gate) SetPolicy(compiled *policy.Policy, mode policy.Mode, list []polic
 	}
 }
 
-// SetProfile changes the sandbox for later commands.
-func (g *Gate) SetProfile(profile string, required bool) error {
-	return g.runner.SetProfile(profile, required)
-}
-
-// Sandbox is the confinement that commands get.
-type Sandbox = runner.Status
-
-// Sandbox reports the confinement that commands get.
-func (g *Gate) Sandbox() Sandbox { return g.runner.Status() }
-
 // Check is one finding about this machine.
 type Check = runner.Check
 
@@ -164,6 +164,7 @@ func OutputDir(logPath string) string { return filepath.Join(store.SideDir(logPa
 
 // Close ends what is still running and records what it changed.
 func (g *Gate) Close() error {
+	g.guest.Close()
 	err := errors.Join(g.saving.wait(), g.runner.Close())
 	return errors.Join(err, g.Flush())
 }

@@ -234,11 +234,16 @@ func (h *Handle) Grep(ctx context.Context, path, pattern, glob string, limit int
 	if err != nil {
 		return Found{}, err
 	}
-	found, err := h.tree().Grep(ctx, files.Query{Start: target, Pattern: pattern, Glob: glob, Limit: limit})
+	tree := h.tree()
+	tree.Guest = h.call.Guest()
+	found, err := tree.Grep(ctx, files.Query{Start: target, Pattern: pattern, Glob: glob, Limit: limit})
 	for i := range found.Files {
 		found.Files[i].Path = h.call.display(found.Files[i].Path)
 	}
-	return found, explain(path, err)
+	if _, ofFile := errors.AsType[*fs.PathError](err); ofFile || errors.Is(err, fs.ErrNotExist) {
+		err = explain(path, err)
+	}
+	return found, err
 }
 
 // Redact replaces the session's secrets. A tool that cuts text redacts first, lest half a secret get through.

@@ -7,9 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/belay/belay/internal/gate/internal/files"
 	"github.com/belay/belay/internal/shell"
 )
@@ -36,6 +33,10 @@ func (g *Gate) ReadInstructions(root, path string) (string, error) {
 	case size > maxInstructions:
 		return "", fmt.Errorf("it is over %d KiB; move the details into files that it names", maxInstructions>>10)
 	}
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxInstructions), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	return g.Redact(strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))), err
+	data, err := io.ReadAll(io.LimitReader(file, maxInstructions))
+	if err != nil {
+		return "", err
+	}
+	text, err := g.Guest().Text(data)
+	return g.Redact(strings.TrimSpace(text)), err
 }

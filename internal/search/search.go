@@ -4,6 +4,7 @@ package search
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -29,7 +30,7 @@ type Pattern struct {
 func Compile(pattern string) (*Pattern, error) {
 	expression, err := regexp.Compile(pattern)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w. Put a backslash before a literal ( [ { or *; look-around is not supported.", err)
 	}
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
@@ -61,7 +62,7 @@ func (p *Pattern) Lines(file []byte, limit int) []Line {
 		if line = bytes.TrimSuffix(line, []byte("\r")); p.expression.Match(line) {
 			number += bytes.Count(text[counted:start], []byte("\n"))
 			counted = start
-			found = append(found, Line{Number: number, Text: string(line[:min(len(line), longestLine)])})
+			found = append(found, Line{Number: number, Text: string(bytes.ToValidUTF8(line[:min(len(line), longestLine)], []byte("\uFFFD")))})
 		}
 	}
 	return found

@@ -15,7 +15,7 @@ func plainly(pattern, text string) []Line {
 	for line := range strings.Lines(text) {
 		number++
 		if line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"); expression.MatchString(line) {
-			found = append(found, Line{number, line})
+			found = append(found, Line{number, strings.ToValidUTF8(line, "\uFFFD")})
 		}
 	}
 	return found

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -51,9 +50,6 @@ func grep() gate.Tool {
 "glob":{"type":"string","description":"Only files like *.go"}`, "pattern"),
 		Class: gate.Reads,
 		Effects: func(args grepArgs) (gate.Intent, error) {
-			if _, err := regexp.Compile(args.Pattern); err != nil {
-				return gate.Intent{}, fmt.Errorf("%w. Put a backslash before a literal ( [ { or *; look-around is not supported.", err)
-			}
 			return searches(args.Pattern, args.Path), checkGlob(args.Glob)
 		},
 		Perform: func(ctx context.Context, h *gate.Handle, args grepArgs) (gate.Output, error) {
@@ -77,7 +73,7 @@ func grep() gate.Tool {
 			if found.More {
 				lines = append(lines, "[there are more; narrow the pattern, path or glob]")
 			}
-			if found.TooLarge > 0 {
+			if found.TooLarge > 0 && !found.More {
 				lines = append(lines, fmt.Sprintf("[%s over %d MiB not searched]", plain.Count(found.TooLarge, "file"), gate.MaxFileSize>>20))
 			}
 			return gate.Output{Text: strings.Join(lines, "\n")}, nil

@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/belay/belay/internal/gate/internal/shadow"
+	"github.com/belay/belay/internal/wasm"
 )
 
 // MaxSize is the largest file that is read whole, or searched.
@@ -27,6 +28,7 @@ type Tree struct {
 	Shadow *shadow.View      // nil outside a dry run
 	Drafts map[string][]byte // contents that await approval
 	Hidden func(path string) bool
+	Guest  *wasm.Sandbox // does the matching of a search, if set
 }
 
 // Within reports whether path is dir or lies below it.

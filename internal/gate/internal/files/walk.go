@@ -96,10 +96,14 @@ type Query struct {
 	Limit                int // of lines
 }
 
+func (q Query) covers(dir string, file Entry) bool {
+	return file.Type.IsRegular() && matches(q.Glob, q.Start, dir, file.Name)
+}
+
 // Hits are the matching lines of one file.
 type Hits struct {
-	Path  string        `json:"path"`
-	Lines []search.Line `json:"lines"`
+	Path  string
+	Lines []search.Line
 }
 
 // Found is the first lines of a search, by path.
@@ -109,9 +113,9 @@ type Found struct {
 	TooLarge int // files passed over
 }
 
-// Add takes in a file's lines and keeps the first limit, so that the result
+// add takes in a file's lines and keeps the first limit, so that the result
 // does not depend on the order in which files were searched.
-func (f *Found) Add(hits Hits, limit int) {
+func (f *Found) add(hits Hits, limit int) {
 	at, _ := slices.BinarySearchFunc(f.Files, hits, func(a, b Hits) int { return strings.Compare(a.Path, b.Path) })
 	f.Files = slices.Insert(f.Files, at, hits)
 	for i := range f.Files {
@@ -130,6 +134,9 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Grep searches the files below q.Start.
 func (t Tree) Grep(ctx context.Context, q Query) (Found, error) {
+	if t.Guest != nil {
+		return t.grepInGuest(ctx, q)
+	}
 	pattern, err := search.Compile(q.Pattern)
 	if err != nil {
 		return Found{}, err
@@ -146,7 +153,7 @@ func (t Tree) Grep(ctx context.Context, q Query) (Found, error) {
 			mu.Lock()
 			past := found.past(path)
 			mu.Unlock()
-			if past || ctx.Err() != nil || !file.Type.IsRegular() || !matches(q.Glob, q.Start, dir, file.Name) {
+			if past || ctx.Err() != nil || !q.covers(dir, file) {
 				continue
 			}
 			reader, size, err := open(file.Name)
@@ -157,7 +164,7 @@ func (t Tree) Grep(ctx context.Context, q Query) (Found, error) {
 			lines := pattern.Lines(data, q.Limit+1)
 			mu.Lock()
 			if len(lines) > 0 {
-				found.Add(Hits{path, lines}, q.Limit)
+				found.add(Hits{path, lines}, q.Limit)
 			} else if errors.Is(err, ErrTooLarge) {
 				found.TooLarge++
 			}
