@@ -21,8 +21,9 @@ const (
 	move                 // the inode lives on under another name
 )
 
-// Observe saves what e is about to change.
-func (r *Recording) Observe(e intercept.Event) {
+// Observe saves what e is about to change. If that could not be done, it
+// returns why, and the change must not go ahead.
+func (r *Recording) Observe(e intercept.Event) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch e.Op {
@@ -53,6 +54,10 @@ func (r *Recording) Observe(e intercept.Event) {
 	if entry := r.batch.entries[e.Path]; entry != nil && (e.Op == intercept.Write || e.Op == intercept.Create) {
 		entry.written = time.Now()
 	}
+	if err := r.batch.pending.err; err != nil && (r.rootOf(e.Path) != "" || r.rootOf(e.To) != "") {
+		return err
+	}
+	return nil
 }
 
 // touch records path's present state, unless it has been recorded.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/gate/internal/capture"
@@ -23,6 +24,8 @@ type Process struct {
 	launched *launched
 	guard    *sandbox.Guard
 	audit    *sandbox.Audit
+
+	unsaved atomic.Pointer[error] // why changes were refused for want of a record
 
 	exit   Exit
 	exited chan struct{}
@@ -120,7 +123,10 @@ func (p *Process) handle(e intercept.Event) bool {
 		return false
 	}
 	if p.setup.mechanism == capture.Journal && e.Op != intercept.Read {
-		p.recording.Observe(e)
+		if err := p.recording.Observe(e); err != nil {
+			p.unsaved.Store(&err)
+			return false
+		}
 	}
 	return true
 }
@@ -152,6 +158,9 @@ func (r *Runner) follow(ctx context.Context, p *Process) {
 		p.guard.Protect()
 		p.exit.Refusals = p.guard.Refusals(p.exit.Code != 0)
 		p.exit.Notices = append(p.exit.Notices, p.audit.Finish(p.recording, p.setup.listens)...)
+	}
+	if err := p.unsaved.Load(); err != nil {
+		p.exit.Notices = append(p.exit.Notices, fmt.Sprintf("changes to the workspace were refused, because they could not be recorded for undo: %v. Make room in Belay's home", *err))
 	}
 	finish := func() {
 		r.recycle(p)
