@@ -162,3 +162,27 @@ func TestAnUnwritableLogRunsNothing(t *testing.T) {
 	wantText(t, err.Error(), "cannot write the session log", "BELAY_HOME")
 	w.wantFile("ran", absent)
 }
+
+// picky refuses replayed reasoning, as a provider does when a signature has expired.
+type picky struct{ model.Provider }
+
+func (p picky) Stream(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	if request.Origin != "" && len(blocksOf(request, model.Thinking)) > 0 {
+		return model.Reply{}, &model.Error{Kind: model.Reasoning}
+	}
+	return p.Provider.Stream(ctx, request, onDelta)
+}
+
+func TestRefusedReasoningIsLeftOutAndTheRequestSentAgain(t *testing.T) {
+	w := newWorld(t)
+	w.Provider = picky{modeltest.NewProvider(modeltest.Script(modeltest.Step{Thinking: "old", Text: "One."}, say("Two."), say("Three.")))}
+	agent, err := belay.New(w.Options)
+	must(t, err)
+	defer agent.Close()
+	for _, want := range []string{"One.", "Two.", "Three."} {
+		wantText(t, w.prompt(agent, "go").Text, want)
+	}
+	if failed := w.entries(agent, "spend"); len(failed) != 1 {
+		t.Errorf("%d refused requests", len(failed))
+	}
+}
