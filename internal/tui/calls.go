@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/tui/style"
 	"github.com/belay/belay/session"
@@ -64,6 +65,9 @@ func (t *transcript) changed(changed *session.Changed) {
 		c.changes = append(c.changes, changed.Files...)
 	} else if changed.Mechanism == "direct" {
 		t.print(t.diffs(changed.Call, changed.Files)...)
+	} else if job := t.jobs[changed.Call]; job != nil && len(changed.Files) > 0 {
+		t.paragraph(t.heading(style.Faint.Of("·"), job, "in the background")...)
+		t.print(t.touched(history.Touched([]*history.Changes{{Changes: changed.Changes}}))...)
 	}
 	if len(changed.Skipped) > 0 {
 		t.warn(fmt.Sprintf("Call %d is not wholly on record, so a rewind may miss: %s", changed.Call, plain.Cut(strings.Join(changed.Skipped, "; "), 400)))
@@ -88,12 +92,15 @@ func (t *transcript) running(c *call, spinner string) []string {
 	if c.Decision == "" {
 		return t.heading(style.Yellow.Of("?"), c, "waits for approval")
 	}
-	return append(t.heading(spinner, c, duration(time.Since(c.started).Truncate(time.Second))), t.output(c.output, liveOutputLines, false)...)
+	return append(t.heading(spinner, c, time.Since(c.started).Truncate(time.Second).String()), t.output(c.output, liveOutputLines, false)...)
 }
 
 func (t *transcript) finish(c *call) {
 	t.forget(c)
 	result := c.result
+	if slices.Contains(c.Flags, session.FlagBackground) {
+		t.jobs[c.Number] = c
+	}
 	if c.Tool == "todo" && result.Status == session.StatusOK && c.agent == "" {
 		t.setTodos(result.Todos)
 		return
@@ -126,7 +133,7 @@ func (t *transcript) finish(c *call) {
 		if c.own() {
 			limit = ownOutputLines
 		}
-		body = t.output(strings.TrimPrefix(result.Text, "(no output)"), limit, true)
+		body = t.output(printed(result), limit, true)
 	}
 	for _, further := range c.further {
 		if further.Decision == "deny" {
@@ -143,6 +150,16 @@ func (t *transcript) finish(c *call) {
 	}
 	t.print(append(t.heading(mark, c, facts), body...)...)
 	t.inCalls = true
+}
+
+// printed is a command's result without the notes that are shown in another way.
+func printed(result *session.Result) string {
+	text := strings.TrimPrefix(result.Text, "(no output)")
+	if at := strings.LastIndex("\n"+text, "\n[changed: "); at >= 0 && len(result.Touched) > 0 {
+		_, rest, _ := strings.Cut(text[at:], "\n")
+		return text[:at] + rest
+	}
+	return text
 }
 
 // verdict says who decided a call.

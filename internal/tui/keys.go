@@ -52,6 +52,7 @@ func (u *ui) key(msg tea.KeyPressMsg) {
 		u.do(tea.Suspend)
 	case u.menu != nil:
 		u.menuKey(msg)
+		u.sendWaiting()
 	case u.completionKey(key):
 	case u.controlKey(key):
 		u.completion.items = nil
@@ -69,7 +70,7 @@ func (u *ui) controlKey(key string) bool {
 		u.editor.Replace(1, "\n")
 	case key == "enter":
 		u.submit()
-	case (key == "esc" || key == "ctrl+c") && u.busy() && u.work.ctx.Err() == nil:
+	case (key == "esc" || key == "alt+esc" || key == "ctrl+c") && u.busy() && u.work.ctx.Err() == nil:
 		u.interrupt()
 	case key == "ctrl+c" && !empty:
 		u.editor.Set("")
@@ -128,7 +129,7 @@ func (u *ui) submit() {
 }
 
 func (u *ui) sendWaiting() {
-	for !u.busy() && u.menu == nil && u.agent != nil && len(u.later) > 0 {
+	for !u.busy() && !u.leaving && u.menu == nil && u.agent != nil && len(u.later) > 0 {
 		next := u.later[0]
 		u.later = u.later[1:]
 		u.dispatch(next)

@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/tui/editor"
 	"github.com/belay/belay/internal/tui/style"
 )
@@ -98,7 +99,7 @@ func (u *ui) menuKey(msg tea.KeyPressMsg) {
 	switch {
 	case key == "esc" && m.writing:
 		m.writing = false
-	case key == "esc", key == "ctrl+c":
+	case key == "esc", key == "alt+esc", key == "ctrl+c":
 		if u.menu = nil; m.cancel != nil {
 			m.cancel()
 		}
@@ -108,7 +109,9 @@ func (u *ui) menuKey(msg tea.KeyPressMsg) {
 	case m.writing:
 		edit(&m.input, msg)
 	case !m.armed:
-		edit(&u.editor, msg)
+		if number == 0 || u.editor.Text() != "" { // a lone digit is an answer that came too soon
+			edit(&u.editor, msg)
+		}
 		u.disarm()
 	case key == "up", key == "ctrl+p":
 		m.selected = max(m.selected-1, 0)
@@ -137,18 +140,33 @@ func (u *ui) choose(c choice) {
 // fitMenu lays out the menu's body, and prints it if the screen cannot hold it.
 func (u *ui) fitMenu() {
 	m := u.menu
-	if m == nil || m.body == nil || m.spilled {
+	if m == nil || m.body == nil {
 		return
 	}
-	if m.laidFor != u.columns() {
+	if m.laidFor != u.columns() && !m.spilled {
 		m.laid, m.laidFor = m.body(u.columns()), u.columns()
 	}
-	var f frame
-	if u.drawMenu(&f); len(f.lines) > u.liveRows() {
+	tooTall := func() bool {
+		var f frame
+		u.drawMenu(&f)
+		return len(f.lines) > u.liveRows()
+	}
+	if !m.spilled && tooTall() {
 		u.transcript.paragraph(u.menuTitle()...)
 		u.print(m.laid...)
 		m.spilled, u.transcript.shown = true, m.call
 	}
+	if len(m.facts) > 0 && tooTall() {
+		u.transcript.paragraph(u.menuFacts()...)
+		m.facts = nil
+	}
+}
+
+func (u *ui) menuFacts() (lines []string) {
+	for _, fact := range u.menu.facts {
+		lines = append(lines, style.Item("  "+style.Faint.Of(fact.label), fact.text, u.columns())...)
+	}
+	return lines
 }
 
 func (u *ui) menuTitle() []string {
@@ -163,7 +181,7 @@ func (u *ui) drawMenu(f *frame) {
 	m, width := u.menu, u.columns()
 	if m.spilled {
 		f.add("")
-		f.add(style.Item("  ", style.Bold.Of(m.title)+style.Yellow.Of(fmt.Sprintf("  ↑ %d lines above: scroll up to read them all", len(m.laid))), width)...)
+		f.add(style.Item("  ", style.Bold.Of(m.title)+style.Yellow.Of(fmt.Sprintf("  ↑ %s above", plain.Count(len(m.laid), "line"))), width)...)
 	} else {
 		if !u.blank {
 			f.add("")
@@ -174,10 +192,8 @@ func (u *ui) drawMenu(f *frame) {
 			f.add("")
 		}
 	}
-	for _, fact := range m.facts {
-		f.add(style.Item("  "+style.Faint.Of(fact.label), fact.text, width)...)
-	}
 	if len(m.facts) > 0 {
+		f.add(u.menuFacts()...)
 		f.add("")
 	}
 	if m.search {
@@ -254,8 +270,8 @@ func (u *ui) menuKeys() string {
 		return "…"
 	case m.question:
 		ahead := ""
-		if u.transcript.stepsAhead() > 0 {
-			ahead = " · the model has gone ahead"
+		if u.transcript.waiting != nil {
+			ahead = " · nothing is written yet"
 		}
 		return "enter confirms · esc stops" + ahead
 	}

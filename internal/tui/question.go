@@ -164,12 +164,12 @@ func (q question) allowances() []choice {
 	if q.edits() && u.status.Mode == policy.Default {
 		choices = append(choices, q.yesInMode("Yes, and allow all edits this session", policy.AcceptEdits))
 	} else if rules != "" && len(rules) <= maxRulesShown {
-		choices = append(choices, q.yes("Yes, and allow it this session", nil, q.scoped(policy.Session)...))
+		choices = append(choices, q.yes("Yes, and allow "+rules+" this session", nil, q.scoped(policy.Session)...))
 	}
 	if rules != "" && len(rules) <= maxRulesShown {
 		choices = append(choices,
 			q.yes("Yes, and always allow "+rules, nil, q.scoped(policy.Project)...),
-			q.yes("Yes, and write that rule to .belay/config.toml", q.writeRules, q.scoped(policy.Session)...))
+			q.yes("Yes, and write the same to .belay/config.toml", q.writeRules, q.scoped(policy.Session)...))
 	}
 	if q.Tool == "bash" && q.Sandbox != "off" && !u.status.AutoAllow {
 		choices = append(choices, q.yes("Yes, and stop asking about sandboxed commands", func() error { return u.agent.SetAutoAllow(true) }))

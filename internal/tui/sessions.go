@@ -107,7 +107,11 @@ func recent(home *store.Home, status belay.Status) (entries []session.Entry, err
 
 func (u *ui) greet(past []session.Entry) {
 	t := u.transcript
-	t.paragraph(style.Fit(style.Cyan.Of(style.Bold.Of("belay"))+" "+style.Faint.Of(plain.Line(version.String(), 14))+"  "+t.line(tilde(u.Dir)), u.columns()))
+	name := style.Cyan.Of(style.Bold.Of("belay"))
+	if release := version.String(); !strings.ContainsAny(release, " -") { // not a build from between releases
+		name += " " + style.Faint.Of(release)
+	}
+	t.paragraph(style.Fit(name+"  "+t.line(tilde(u.Dir)), u.columns()))
 	if len(past) > 0 {
 		t.note("Resumed %s, at turn %d. /log has all of it.", u.status.SessionID, past[len(past)-1].Turn)
 	} else {
@@ -179,7 +183,7 @@ func (u *ui) resume(id string) {
 		var found []store.Summary
 		for _, s := range stored[:min(len(stored), maxSessions)] {
 			// `belay sessions` says what is wrong with one that cannot be read.
-			if summaries, _ := u.Home.Summarise(s, false); len(summaries) > 0 && s.ID != current && !summaries[0].Exec && summaries[0].Turns > 0 {
+			if summaries, _ := u.Home.Summarise(s, false); len(summaries) > 0 && s.ID != current && !summaries[0].Exec && summaries[0].Prompt != "" {
 				found = append(found, summaries[0])
 			}
 		}

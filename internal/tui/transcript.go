@@ -27,8 +27,9 @@ type transcript struct {
 	thinking string   // the end of what the model is thinking
 	retry    string
 
-	calls    []*call // running, or waiting for approval
-	inCalls  bool    // the last thing printed was a call
+	calls    []*call       // running, or waiting for approval
+	jobs     map[int]*call // printed, and still able to change files
+	inCalls  bool          // the last thing printed was a call
 	todos    []session.Todo
 	steering []string // typed, and not yet heard by the model
 	shown    int      // the call whose diff a question has put into the scrollback
@@ -39,7 +40,7 @@ type transcript struct {
 }
 
 func newTranscript(s *screen, blobs session.Blobs) *transcript {
-	t := &transcript{screen: s, blobs: blobs, redact: func(text string) string { return text }}
+	t := &transcript{screen: s, blobs: blobs, jobs: map[int]*call{}, redact: func(text string) string { return text }}
 	t.stream.Clean = t.clean
 	return t
 }
@@ -255,7 +256,7 @@ func (t *transcript) endTurn() {
 	if t.waiting != nil {
 		t.forget(t.waiting)
 	}
-	t.waiting, t.held, t.retry = nil, nil, ""
+	t.waiting, t.held, t.todos, t.retry = nil, nil, nil, ""
 }
 
 // live returns the lines that are still changing.

@@ -230,7 +230,7 @@ func (u *ui) restoring(label string, restore restorer, force bool) choice {
 			show := u.written(redact, func(p history.Printer) error { return p.Plan(done.Restore, true) })
 			return func() {
 				if show(); done.From != 0 {
-					u.transcript.steering, u.transcript.todos = nil, nil
+					u.transcript.steering = nil
 					if u.editor.Text() == "" {
 						u.editor.Paste(done.Prompt)
 					}

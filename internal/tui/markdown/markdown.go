@@ -3,14 +3,11 @@
 package markdown
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	gfm "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
@@ -20,15 +17,16 @@ import (
 )
 
 // Link definitions are left as text: they may come after a link has been printed.
-var sharedParser = sync.OnceValue(func() parser.Parser {
-	return parser.NewParser(
-		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-		parser.WithInlineParsers(append(parser.DefaultInlineParsers(), util.Prioritized(extension.NewStrikethroughParser(), 500))...),
-		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 200)),
-	)
-})
+var (
+	blockParser  = sync.OnceValue(func() parser.Parser { return newParser(parser.DefaultBlockParsers()...) })
+	inlineParser = sync.OnceValue(func() parser.Parser { return newParser(util.Prioritized(parser.NewParagraphParser(), 1)) })
+)
 
-func parse(source []byte) ast.Node { return sharedParser().Parse(text.NewReader(source)) }
+func newParser(blocks ...util.PrioritizedValue) parser.Parser {
+	return parser.NewParser(parser.WithBlockParsers(blocks...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))
+}
+
+func parse(source []byte) ast.Node { return blockParser().Parse(text.NewReader(source)) }
 
 // Render returns the lines of a document. Only lines of code may be wider than width.
 func Render(source string, width int) []string {
@@ -87,13 +85,15 @@ func (d document) block(node ast.Node, width int) (lines []string) {
 				marker = ""
 			}
 			indent := style.Width(marker)
-			lines = append(lines, style.Hang(marker, strings.Repeat(" ", indent), d.blocks(item, width-indent, false))...)
+			body := d.blocks(item, width-indent, false)
+			if len(body) == 0 {
+				body = []string{""}
+			}
+			lines = append(lines, style.Hang(marker, strings.Repeat(" ", indent), body)...)
 		}
 		return lines
-	case *gfm.Table:
-		return d.table(node, width)
 	}
-	return style.Wrap(d.inline(node), width)
+	return d.paragraph(node, width)
 }
 
 func (d document) code(node ast.Node, language string) []string {
@@ -130,8 +130,6 @@ func (d document) span(node ast.Node) string {
 			return style.Italic.Of(d.inline(node))
 		}
 		return style.Bold.Of(d.inline(node))
-	case *gfm.Strikethrough:
-		return style.Struck.Of(d.inline(node))
 	case *ast.Link:
 		return link(d.inline(node), string(node.Destination))
 	case *ast.Image:
@@ -150,51 +148,4 @@ func link(label, target string) string {
 		return style.Underline.Of(target)
 	}
 	return style.Underline.Of(label) + style.Faint.Of(" ("+target+")")
-}
-
-func (d document) table(table *gfm.Table, width int) (lines []string) {
-	const gap = "  "
-	var rows [][]string
-	widths := make([]int, len(table.Alignments))
-	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
-		cells := make([]string, len(widths))
-		for i, cell := 0, row.FirstChild(); cell != nil && i < len(cells); i, cell = i+1, cell.NextSibling() {
-			if cells[i] = d.inline(cell); len(rows) == 0 {
-				cells[i] = style.Bold.Of(cells[i])
-			}
-			widths[i] = min(max(widths[i], style.Width(cells[i])), width)
-		}
-		rows = append(rows, cells)
-	}
-	total := len(gap) * (len(widths) - 1)
-	for _, w := range widths {
-		total += w
-	}
-	for ; total > width && slices.Max(widths) > 4; total-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
-	}
-	for r, cells := range rows {
-		wrapped, height := make([][]string, len(cells)), 0
-		for i, cell := range cells {
-			wrapped[i] = style.Wrap(cell, widths[i])
-			height = max(height, len(wrapped[i]))
-		}
-		for y := range height {
-			parts := make([]string, len(cells))
-			for i := range cells {
-				if y < len(wrapped[i]) {
-					parts[i] = wrapped[i][y]
-				}
-				if table.Alignments[i] == gfm.AlignRight {
-					parts[i] = style.Pad("", widths[i]-style.Width(parts[i])) + parts[i]
-				}
-				parts[i] = style.Pad(parts[i], widths[i])
-			}
-			lines = append(lines, strings.TrimRight(strings.Join(parts, gap), " "))
-		}
-		if r == 0 {
-			lines = append(lines, style.Faint.Of(strings.Repeat("─", total)))
-		}
-	}
-	return lines
 }

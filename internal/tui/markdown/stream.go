@@ -5,13 +5,12 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
-	gfm "github.com/yuin/goldmark/extension/ast"
 )
 
 const (
 	// openLines is how many lines of an unfinished block stay open to change.
-	openLines = 4
-	// Code is highlighted in pieces of about shortPiece lines, and at most longPiece.
+	openLines = 10
+	// Code and lists are laid out in pieces of about shortPiece lines, and code in at most longPiece.
 	shortPiece, longPiece = 20, 120
 )
 
@@ -41,10 +40,21 @@ func (s *Stream) Take(width int) (final, open []string) {
 	cut := blockStart(last, whole)
 	if cut > 0 {
 		final = s.finish(whole[:cut])
-		whole, s.width, s.gap = whole[cut:], width, true
+		// An unfinished line may have given the gap already, and the start of the new block.
+		if whole, s.gap = whole[cut:], s.given == 0; s.gap {
+			s.width = width
+		} else {
+			s.given--
+		}
 		last = parse([]byte(whole)).LastChild()
 	}
-	if fence, ok := last.(*ast.FencedCodeBlock); ok && last.PreviousSibling() == nil {
+	if list, ok := last.(*ast.List); ok && list.ChildCount() > shortPiece && list.PreviousSibling() == nil {
+		if cut := blockStart(list.LastChild(), whole); cut > 0 {
+			final, whole = append(final, s.finish(whole[:cut])...), whole[cut:]
+		}
+	}
+	fence, isCode := last.(*ast.FencedCodeBlock)
+	if isCode && last.PreviousSibling() == nil {
 		if from, to := pieceOf(fence, whole); to > 0 {
 			final = append(final, s.finish(whole[:to])...)
 			whole = whole[:from] + whole[to:]
@@ -53,7 +63,7 @@ func (s *Stream) Take(width int) (final, open []string) {
 	s.source = append(append(s.source[:0], whole...), partial...)
 	lines := Render(whole+s.Clean(partial), s.width)
 	// A table's columns move until its last row is in.
-	if _, table := last.(*gfm.Table); !table && !strings.HasPrefix(strings.TrimSpace(whole), "|") && len(lines)-openLines > s.given {
+	if (isCode || !bytes.ContainsRune(s.source, '|')) && len(lines)-openLines > s.given {
 		final = append(final, s.spaced(lines[s.given:len(lines)-openLines])...)
 		s.given = len(lines) - openLines
 	}
@@ -69,13 +79,14 @@ func (s *Stream) Close(width int) []string {
 		s.width = width
 	}
 	lines := s.finish(s.Clean(string(s.source)))
-	s.source, s.gap = nil, false
+	s.source, s.gap, s.given = nil, false, 0
 	return lines
 }
 
 func (s *Stream) finish(source string) []string {
 	lines := Render(source, s.width)
-	lines, s.given = lines[min(s.given, len(lines)):], 0
+	given := min(s.given, len(lines))
+	lines, s.given = lines[given:], s.given-given
 	return s.spaced(lines)
 }
 
@@ -94,10 +105,6 @@ func blockStart(block ast.Node, source string) int {
 	}
 	start := block.Pos()
 	switch block.(type) {
-	case *gfm.Table: // it was split off a paragraph, whose position it may have
-		if cell := block.FirstChild().FirstChild(); cell != nil && cell.Lines().Len() > 0 {
-			start = cell.Lines().At(0).Start
-		}
 	case *ast.Heading, *ast.Paragraph:
 		if block.Lines().Len() > 0 {
 			start = block.Lines().At(0).Start
@@ -109,7 +116,7 @@ func blockStart(block ast.Node, source string) int {
 // pieceOf finds the first lines of a long block of code, up to where no string or comment seems open.
 func pieceOf(fence *ast.FencedCodeBlock, source string) (from, to int) {
 	lines := fence.Lines()
-	if lines.Len() < shortPiece+openLines {
+	if lines.Len() < shortPiece {
 		return 0, 0
 	}
 	lineStart := func(i int) int { return strings.LastIndexByte(source[:lines.At(i).Start], '\n') + 1 }

@@ -26,7 +26,6 @@ var (
 	Faint     = Style{"\x1b[2m", plainWeight}
 	Italic    = Style{"\x1b[3m", "\x1b[23m"}
 	Underline = Style{"\x1b[4m", "\x1b[24m"}
-	Struck    = Style{"\x1b[9m", "\x1b[29m"}
 	Red       = Style{"\x1b[31m", plainColour}
 	Green     = Style{"\x1b[32m", plainColour}
 	Yellow    = Style{"\x1b[33m", plainColour}
@@ -62,7 +61,7 @@ func Pad(line string, width int) string { return line + strings.Repeat(" ", max(
 // Wrap breaks prose between words.
 func Wrap(text string, width int) []string {
 	width = max(width, 2)
-	return Break(ansi.Wrap(untab(text), width, ""), width)
+	return Break(strings.ReplaceAll(ansi.Wrap(untab(text), width, ""), " \n", "\n"), width)
 }
 
 // Break breaks text at the last column, and drops nothing.
@@ -98,7 +97,7 @@ func Lines(text string) []string {
 // after returns the styles that are open after a sequence.
 func after(open []Style, sequence string) []Style {
 	var next Style
-	for _, s := range [...]Style{Bold, Faint, Italic, Underline, Struck, Red, Green, Yellow, Blue, Magenta, Cyan} {
+	for _, s := range [...]Style{Bold, Faint, Italic, Underline, Red, Green, Yellow, Blue, Magenta, Cyan} {
 		if s.on == sequence {
 			next = s
 		}
