@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/belay/belay/internal/cassette"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/loop"
@@ -44,6 +45,8 @@ type Agent struct {
 	events   eventQueue
 	notices  []string
 	resumed  bool
+	player   *cassette.Player
+	recorder *cassette.Recorder
 
 	toolbox
 	user *gate.Caller // makes the calls of the person and the host
@@ -77,7 +80,7 @@ type Agent struct {
 func New(options Options) (*Agent, error) {
 	a := &Agent{options: options}
 	a.life, a.end = context.WithCancel(context.Background())
-	for _, step := range []func() error{a.locate, a.loadSettings, a.openSession, a.assemble} {
+	for _, step := range []func() error{a.locate, a.loadSettings, a.loadCassettes, a.openSession, a.assemble} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, a.release())
 		}
@@ -104,6 +107,9 @@ func (a *Agent) release() (err error) {
 	a.closeServers()
 	if a.gate != nil {
 		err = a.gate.Close()
+	}
+	if a.recorder != nil {
+		err = errors.Join(err, a.recordCassette(), a.recorder.Close())
 	}
 	if a.log != nil {
 		err = errors.Join(err, a.log.Close())

@@ -165,7 +165,7 @@ func (a *Agent) assemble() error {
 		required = false // the option outranks the settings
 	}
 	cfg := gate.Config{
-		Place: a.place, Settings: a.settings, Log: a.log, Profile: a.profile, ProfileRequired: required, NoWasm: a.options.NoWasm, LastCall: before.lastCall,
+		Place: a.place, Settings: a.settings, Log: a.log, Profile: a.profile, ProfileRequired: required, NoWasm: a.options.NoWasm, LastCall: before.lastCall, Player: a.player,
 		SearchKey: a.getenv(searchKeyVariable),
 		Tools:     a.tools, Classify: a.classify, Delegate: a.delegate, PlanApproved: a.leavePlan,
 		Output: func(call int, text string) { a.events.emit(OutputEvent{Call: call, Text: text}) },

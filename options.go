@@ -82,6 +82,13 @@ type Options struct {
 	// MCPServers are used together with those of the settings, by name.
 	MCPServers map[string]MCPServer
 
+	// Record names a file to write a cassette of the session to.
+	Record string
+	// Cassette names a cassette, or a session's log, to play in place of a model.
+	// Its calls are decided by the policy in force and get their recorded results:
+	// nothing is sent or performed. A prompt or a decision that differs is an error.
+	Cassette string
+
 	// Resume continues a session: an id or a unique prefix, with @ENTRY to go on from an earlier entry.
 	Resume string
 	// Continue resumes the launch directory's latest session.

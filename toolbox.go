@@ -102,7 +102,7 @@ func (a *Agent) Commands(ctx context.Context) []Command {
 func (a *Agent) runCommand(ctx context.Context, text string) error {
 	rest, slashed := strings.CutPrefix(strings.TrimSpace(text), "/")
 	words := strings.Fields(rest)
-	if !slashed || len(words) == 0 {
+	if !slashed || len(words) == 0 || a.player != nil {
 		return nil
 	}
 	commands := a.Commands(ctx)

@@ -54,7 +54,7 @@ func (a *Agent) Prompt(ctx context.Context, text string, images ...model.Picture
 	if errors.Is(err, gate.ErrHookStop) {
 		err = nil
 	}
-	if unrecorded := cmp.Or(a.gate.Flush(), a.log.Sync()); err == nil {
+	if unrecorded := cmp.Or(a.gate.Flush(), a.log.Sync(), a.recordCassette()); err == nil {
 		err = unrecorded
 	}
 	return Result{Text: a.Redact(reply.Message.Text()), Stop: reply.Stop, Denials: denials()}, err
@@ -82,6 +82,11 @@ func (a *Agent) watchDenials() (stop func() []session.Call) {
 func (a *Agent) turn(ctx context.Context, text string, images []model.Picture) (model.Reply, error) {
 	if err := a.followModel(); err != nil {
 		return model.Reply{}, err
+	}
+	if a.player != nil {
+		if err := a.player.Begin(text, a.Redact); err != nil {
+			return model.Reply{}, err
+		}
 	}
 	a.ledger.NewTurn()
 	if err := a.open(ctx, text, images); err != nil {

@@ -29,6 +29,9 @@ func (e *Entry) Blobs() []string {
 	return nil
 }
 
+// Bytes returns the log's whole lines, as far as they have been indexed.
+func (l *Log) Bytes() *io.SectionReader { return io.NewSectionReader(l.file, 0, l.end) }
+
 // Verify checks the hash chain, that each entry can be read, and each saved
 // content once with checkBlob. It returns a *Fault for the first that is wrong.
 //
@@ -70,7 +73,7 @@ func (l *Log) Verify(head string, checkBlob func(id string) error) (since int, e
 }
 
 func (l *Log) verifyChain(head string) (headLine int, broken *Fault, err error) {
-	reader := bufio.NewReaderSize(io.NewSectionReader(l.file, 0, l.end), MaxLine)
+	reader := bufio.NewReaderSize(l.Bytes(), MaxLine)
 	previous := ""
 	for number := 1; ; number++ {
 		line, err := reader.ReadSlice('\n')

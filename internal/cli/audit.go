@@ -110,12 +110,7 @@ func (a *app) verifyCommand() (command *cobra.Command) {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			err = a.printJSON(verification)
-		} else {
-			_, err = fmt.Fprintln(a.stdout, plain.Text(verification.String()))
-		}
-		if !verification.OK {
+		if err = a.printVerification(verification, *asJSON); !verification.OK {
 			return exitError{exitFailed, err}
 		}
 		return err
@@ -123,6 +118,14 @@ func (a *app) verifyCommand() (command *cobra.Command) {
 	command.Flags().StringVar(&head, "head", "", "the `HASH` that its last line once had; finds a cut tail or a rewritten chain")
 	asJSON = jsonFlag(command)
 	return command
+}
+
+func (a *app) printVerification(verification history.Verification, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(verification)
+	}
+	_, err := fmt.Fprintln(a.stdout, plain.Text(verification.String()))
+	return err
 }
 
 func (a *app) blameCommand() *cobra.Command {

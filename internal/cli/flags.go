@@ -40,6 +40,7 @@ func addRunFlags(command *cobra.Command) *runFlags {
 	flags.BoolVar(&f.DryRun, "dry-run", false, "keep every change apart until belay apply")
 	flags.Float64Var(&f.MaxCost, "max-cost", 0, "never let the session cost more than `USD`")
 	flags.IntVar(&f.MaxSteps, "max-steps", 0, "stop a turn after `N` model requests (default 200)")
+	flags.StringVar(&f.Record, "record", "", "write a cassette of the session to `FILE`")
 	flags.BoolVar(&f.TrustProject, "trust-project", false, "apply this project's settings for this run, trusted or not")
 	flags.BoolVar(&f.NoWasm, "no-wasm-sandbox", false, "never use the Wasm sandbox")
 	complete := func(flag string, values ...string) {

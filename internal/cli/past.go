@@ -48,9 +48,13 @@ func (a *app) sessionCommand(name, short string, run func(past) error) *cobra.Co
 	}
 }
 
-// settings returns those that the session last ran with.
+// settings returns those that the session's last turn began with. An apply's own come later.
 func (p past) settings() session.Settings {
-	for _, ref := range slices.Backward(session.Only(p.Refs, session.TypeSettings)) {
+	prompted := len(session.Only(p.Refs, session.TypePrompt)) == 0
+	for _, ref := range slices.Backward(p.Refs) {
+		if prompted = prompted || ref.Type == session.TypePrompt; !prompted || ref.Type != session.TypeSettings {
+			continue
+		}
 		if entry, err := p.Entry(ref); err == nil {
 			return *entry.Settings
 		}

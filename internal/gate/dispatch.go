@@ -45,6 +45,9 @@ func (c *Caller) newCall(block model.Block) *call {
 // dispatch takes a call through the gate. An error means that the turn cannot
 // go on; what merely went wrong with the call is in the result.
 func (c *call) dispatch(ctx context.Context) (session.Result, error) {
+	if player := c.cfg.Player; player != nil {
+		return c.play(ctx, player.Take(c.entry.ID))
+	}
 	if err := c.decode(c.rawArgs); err != nil {
 		return c.reject(err)
 	}

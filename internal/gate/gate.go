@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/belay/belay/internal/cassette"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/gate/internal/runner"
 	"github.com/belay/belay/internal/gate/internal/shadow"
@@ -41,6 +42,9 @@ type Config struct {
 	ProviderKeys    []string
 	SearchKey       string
 	LastCall        int // the number of the session's last call so far
+
+	// Player, if set, gives each call its recorded result, and none is performed.
+	Player *cassette.Player
 
 	Tools func() []Tool
 	// Ask puts a question to the person; nil means that there is nobody. An error discards the call.

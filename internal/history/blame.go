@@ -134,10 +134,10 @@ func Blame(blobs session.Blobs, made []Made, path string) ([]Blamed, error) {
 		}
 		tried[t.path] = true
 	}
-	witnesses := witnesses{}
+	witnesses := Witnesses{}
 	for i := range t.result {
 		if by := t.result[i].by; by != nil && by.Call != nil {
-			t.result[i].Evidence = witnesses.before(by.Call)
+			t.result[i].Evidence = witnesses.Before(by.Call)
 		}
 	}
 	return t.result, nil

@@ -23,13 +23,13 @@ func (e Evidence) String() string {
 	return e.Tool + " " + e.Subject
 }
 
-// witnesses holds each call's evidence. It is filled a turn at a time.
-type witnesses map[*Call]*testimony
+// Witnesses holds each call's evidence. It is filled a turn at a time.
+type Witnesses map[*Call]*testimony
 
 type testimony struct{ untrusted, trusted, all []Evidence }
 
-// before returns what the call's turn had seen by then, the untrusted first.
-func (w witnesses) before(call *Call) []Evidence {
+// Before returns what the call's turn had seen by then, the untrusted first.
+func (w Witnesses) Before(call *Call) []Evidence {
 	if w[call] == nil {
 		w.hear(call.Turn)
 	}
@@ -41,7 +41,7 @@ func (w witnesses) before(call *Call) []Evidence {
 	return t.all
 }
 
-func (w witnesses) hear(turn *Turn) {
+func (w Witnesses) hear(turn *Turn) {
 	var sofar testimony
 	seen := map[Evidence]bool{}
 	for _, call := range turn.Calls {

@@ -67,7 +67,7 @@ func (p Printer) Log(h *History, filter Filter) error {
 		if len(calls) == 0 && !whole {
 			continue
 		}
-		fmt.Fprintf(out, "\n%s\n", turn.Title())
+		fmt.Fprintf(out, "\n%s\n", turn.Title(time.Local))
 		if turn.Prompt != "" {
 			fmt.Fprintf(out, "  > %s\n", p.line(turn.Prompt, 300))
 		}
@@ -89,11 +89,11 @@ func (p Printer) Log(h *History, filter Filter) error {
 }
 
 // Title names a turn, with its time and cost.
-func (t *Turn) Title() string {
+func (t *Turn) Title(zone *time.Location) string {
 	if t.Entry == 0 {
 		return "Before the first prompt"
 	}
-	title := fmt.Sprintf("Turn %d · %s", t.Number, t.Time.Local().Format(time.TimeOnly))
+	title := fmt.Sprintf("Turn %d · %s", t.Number, t.Time.In(zone).Format(time.TimeOnly))
 	if len(t.Spends) > 0 {
 		title += " · " + t.Cost().String()
 	}

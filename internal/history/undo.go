@@ -207,7 +207,7 @@ func (h *History) undo(planner *restore.Planner, all []*Changes) {
 			planner.Leave("not captured: " + skipped)
 		}
 		for _, git := range changes.Git {
-			if git.Created && !planner.Inside {
+			if git.Created {
 				planner.GuardRepository(git.Dir, h.lastWrite(git.Dir))
 			}
 		}

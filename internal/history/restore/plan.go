@@ -25,14 +25,26 @@ const maxCopy = 256 << 20
 type Tree struct {
 	Dir   string
 	Blobs *blob.Store
-	// Inside leaves out every path that is not below Dir.
-	Inside bool
+	// Moved is set for a copy, and leads from real directories to theirs. An
+	// absolute path outside them is then left out.
+	Moved [][2]string
+}
+
+// Relocate returns where an absolute path lies once directories have moved, if it is in one of them.
+func Relocate(moved [][2]string, path string) (string, bool) {
+	for _, pair := range moved {
+		if within(path, pair[0]) {
+			return pair[1] + path[len(pair[0]):], true
+		}
+	}
+	return path, false
 }
 
 // Abs returns the place of a recorded path.
 func (t Tree) Abs(name string) string {
 	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
-		return filepath.Clean(name)
+		name, _ = Relocate(t.Moved, filepath.Clean(name))
+		return name
 	}
 	return filepath.Join(t.Dir, name)
 }
@@ -47,7 +59,8 @@ func (t Tree) Name(path string) string {
 
 func (t Tree) covers(name string) bool {
 	name = filepath.FromSlash(name)
-	return filepath.IsLocal(name) || !t.Inside && filepath.IsAbs(name)
+	_, moved := Relocate(t.Moved, filepath.Clean(name))
+	return filepath.IsLocal(name) || filepath.IsAbs(name) && (moved || t.Moved == nil)
 }
 
 func within(path, dir string) bool {
@@ -82,7 +95,7 @@ type Planner struct {
 // Plan begins a plan for the tree.
 func (t Tree) Plan(force bool) *Planner {
 	return &Planner{
-		Tree: t, Force: force, disk: newDisk(),
+		Tree: t, Force: force, Since: time.Now(), disk: newDisk(),
 		routes: map[string]*route{}, repos: map[string]*repository{}, wanted: map[string]session.State{},
 	}
 }

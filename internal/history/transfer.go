@@ -1,0 +1,222 @@
+package history
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/archive"
+	"github.com/belay/belay/internal/blob"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+)
+
+// manifest opens an archive.
+type manifest struct {
+	Session  string   `json:"session_id"`
+	Head     string   `json:"head"`
+	Withheld Withheld `json:"withheld"`
+}
+
+// Private returns the saved contents that must not leave this machine, and why:
+// those of ignored files, of git's own, and of files that readDenied names. So
+// are the later versions of such a file, under whatever name it was moved or copied to.
+func (h *History) Private(readDenied func(path string) bool) Withheld {
+	private, why := Withheld{}, map[string]string{}
+	var files []session.Change
+	for _, changes := range h.Changes {
+		files = append(files, changes.Files...)
+	}
+	for _, r := range h.Restores {
+		files = append(files, r.Files...)
+	}
+	for _, file := range files {
+		switch _, known := why[file.Path]; {
+		case file.Ignored:
+			why[file.Path] = "ignored by git"
+		case known:
+		case inGit(file.Path):
+			why[file.Path] = "git's own"
+		case readDenied(file.Path):
+			why[file.Path] = "read-denied"
+		default:
+			why[file.Path] = ""
+		}
+	}
+	empty := blob.Sum(nil)
+	for _, copies := range []bool{false, true} {
+		for _, file := range files {
+			if copies && why[file.Path] == "" && private[file.Before.Blob]+private[file.After.Blob] != "" {
+				why[file.Path] = "a copy of a withheld file"
+			}
+			for _, id := range []string{file.Before.Blob, file.After.Blob} {
+				if why[file.Path] != "" && id != "" && id != empty && private[id] == "" {
+					private[id] = strings.ToValidUTF8(file.Path, "?") + ": " + why[file.Path]
+				}
+			}
+		}
+	}
+	return private
+}
+
+// Export writes a session that verifies as an archive. It adds to withheld the blobs that hold a secret or are gone.
+func Export(w io.Writer, home *store.Home, log *session.Log, withheld Withheld, redact func(string) string) error {
+	verification, err := Verify(home, log, "")
+	if err != nil || !verification.OK {
+		return cmp.Or(err, errors.New(verification.String()))
+	}
+	maps.Copy(withheld, verification.Withheld)
+	ids, saved := map[string]bool{}, map[string]bool{}
+	for entry, err := range log.Entries(log.Refs) {
+		if err != nil {
+			return err
+		}
+		if holdsSecret(entry, redact) {
+			return fmt.Errorf("entry %d (a %s in turn %d) holds a secret, and redacting it would break the hash chain; use --html, which redacts", entry.ID, entry.Type, entry.Turn)
+		}
+		if entry.Blob != "" {
+			ids[entry.Blob] = true
+		}
+		for _, id := range entry.Blobs() {
+			saved[id] = true
+		}
+	}
+	for id := range saved {
+		if withheld[id] != "" {
+			continue
+		}
+		data, err := home.Blobs.Get(id)
+		if err != nil {
+			return err
+		}
+		if text := string(data); redact(text) != text {
+			withheld[id] = "it holds a secret"
+		} else {
+			ids[id] = true
+		}
+	}
+	about, _ := json.Marshal(manifest{log.Header.ID, log.Head, withheld}) // strings always encode
+	return archive.Write(w, func(add func(archive.Member, io.Reader) error) error {
+		if err := add(archive.Member{Name: archive.Manifest, Size: int64(len(about))}, bytes.NewReader(about)); err != nil {
+			return err
+		}
+		lines := log.Bytes()
+		if err := add(archive.Member{Name: archive.Log, Size: lines.Size()}, lines); err != nil {
+			return err
+		}
+		for _, id := range slices.Sorted(maps.Keys(ids)) {
+			data, err := home.Blobs.Get(id)
+			if err == nil {
+				err = add(archive.Member{Name: archive.BlobPrefix + id, Size: int64(len(data))}, bytes.NewReader(data))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func holdsSecret(entry session.Entry, redact func(string) string) bool {
+	body, _ := json.Marshal(entry.Body) // it was just decoded
+	for decoder := json.NewDecoder(bytes.NewReader(body)); ; {
+		token, err := decoder.Token()
+		if err != nil {
+			return false
+		}
+		if text, ok := token.(string); ok && redact(text) != text {
+			return true
+		}
+	}
+}
+
+// Reader reads an archive, as archive.Read does.
+type Reader func(visit func(archive.Member, io.Reader) error) error
+
+// Import files an archive's session under a workspace, once it has verified apart from all else.
+func Import(home *store.Home, workspace string, read Reader) (Verification, error) {
+	if err := os.MkdirAll(home.Dir, 0o700); err != nil {
+		return Verification{}, err
+	}
+	dir, err := os.MkdirTemp(home.Dir, "import-")
+	if err != nil {
+		return Verification{}, err
+	}
+	defer os.RemoveAll(dir)
+	stage, staged := store.At(dir), filepath.Join(dir, archive.Log)
+	var about manifest
+	err = read(func(member archive.Member, contents io.Reader) (err error) {
+		switch member.Name {
+		case archive.Manifest:
+			return json.NewDecoder(contents).Decode(&about)
+		case archive.Log:
+			return writeNew(staged, contents)
+		}
+		_, err = stage.Blobs.PutReader(contents)
+		return err
+	})
+	if err = cmp.Or(err, withhold(staged, about.Withheld)); err != nil {
+		return Verification{}, err
+	}
+	log, err := stage.Read(staged)
+	if err != nil {
+		return Verification{}, err
+	}
+	verification, err := Verify(stage, log, about.Head)
+	switch _ = log.Close(); {
+	case err != nil || !verification.OK:
+		return verification, cmp.Or(err, errors.New(verification.String()))
+	case about.Head != log.Head:
+		return verification, errors.New("the archive's log does not end at the head that its manifest gives")
+	}
+	return verification, adopt(home, workspace, stage, log, verification.Withheld)
+}
+
+func writeNew(path string, contents io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, contents)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// adopt moves a staged session in. The log comes last, so it never lacks its blobs or its mark.
+func adopt(home *store.Home, workspace string, stage *store.Home, log *session.Log, withheld Withheld) error {
+	id := log.Header.ID
+	if len(id) < 12 || len(id) > 64 || strings.Trim(id, "0123456789abcdef") != "" {
+		return fmt.Errorf("%.70q is not a session's id", id)
+	}
+	all, err := home.List("")
+	if err != nil {
+		return err
+	}
+	for _, stored := range all {
+		if strings.HasPrefix(stored.ID, id) || strings.HasPrefix(id, stored.ID) {
+			return fmt.Errorf("session %s is here already, and is never overwritten; import it under another BELAY_HOME", stored.ID)
+		}
+	}
+	err = stage.Blobs.Walk(func(id string, _ fs.FileInfo) error {
+		file, err := stage.Blobs.Open(id)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = home.Blobs.PutReader(file)
+		return err
+	})
+	path := home.Path(workspace, id)
+	if err = cmp.Or(err, home.Blobs.Sync(), os.MkdirAll(store.SideDir(path), 0o700), withhold(path, withheld), os.WriteFile(store.ImportMark(path), nil, 0o600)); err != nil {
+		return err
+	}
+	return os.Rename(log.Path, path)
+}
