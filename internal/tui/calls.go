@@ -149,7 +149,7 @@ func (t *transcript) finish(c *call) {
 		t.space()
 	}
 	t.print(append(t.heading(mark, c, facts), body...)...)
-	t.inCalls = true
+	t.inCalls = len(body) == 0
 }
 
 // printed is a command's result without the notes that are shown in another way.

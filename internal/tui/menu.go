@@ -21,6 +21,9 @@ const (
 	quietDrafting = 1200 * time.Millisecond
 )
 
+// roomyHeight is the least height at which a question leaves the footer in view.
+const roomyHeight = 36
+
 // menu is a question or a picker. Its texts are clean.
 type menu struct {
 	title string
@@ -204,6 +207,10 @@ func (u *ui) drawMenu(f *frame) {
 		f.add(style.Faint.Of("  Your draft is kept: ") + u.transcript.line(lastBytes(draft, max(width-24, 8))))
 	}
 	f.add("  " + style.Faint.Of(u.menuKeys()))
+	if m.call != 0 && u.height >= roomyHeight {
+		f.add(u.rule(style.Faint))
+		f.add(u.footer()...)
+	}
 }
 
 func (u *ui) drawInput(f *frame, label string) {

@@ -122,7 +122,7 @@ func (q question) facts() (facts []fact) {
 		add("Sandbox", style.Style{}, q.Sandbox)
 	}
 	if q.Undoable {
-		add("Undo", style.Style{}, "/rewind takes it back")
+		add("Undo", style.Style{}, "/rewind takes back what it changes in the workspace")
 	} else {
 		add("Undo", style.Red, "it may have effects that /rewind cannot take back")
 	}

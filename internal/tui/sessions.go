@@ -28,6 +28,7 @@ const (
 
 // start runs once the terminal's size is known. The editor is up before the agent is.
 func (u *ui) start() {
+	u.banner() // a print also paints at once, without waiting for a frame
 	if u.Prompt != "" {
 		u.later = append(u.later, message{u.Prompt, u.Prompt})
 	}
@@ -70,6 +71,9 @@ func (u *ui) open(options belay.Options) {
 			u.firstProvider = cmp.Or(u.firstProvider, providerOf(status.Model.Name))
 			u.transcript = newTranscript(&u.screen, home.Blobs)
 			u.transcript.redact = agent.Redact
+			if before != nil && len(past) == 0 {
+				u.transcript.note("This is a new session. /resume goes back to the last.")
+			}
 			u.greet(past)
 			u.report(err)
 			u.report(unread)
@@ -105,17 +109,19 @@ func recent(home *store.Home, status belay.Status) (entries []session.Entry, err
 	return entries, nil
 }
 
-func (u *ui) greet(past []session.Entry) {
+func (u *ui) banner() {
 	t := u.transcript
 	name := style.Cyan.Of(style.Bold.Of("belay"))
 	if release := version.String(); !strings.ContainsAny(release, " -") { // not a build from between releases
 		name += " " + style.Faint.Of(release)
 	}
 	t.paragraph(style.Fit(name+"  "+t.line(tilde(u.Dir)), u.columns()))
+}
+
+func (u *ui) greet(past []session.Entry) {
+	t := u.transcript
 	if len(past) > 0 {
 		t.note("Resumed %s, at turn %d. /log has all of it.", u.status.SessionID, past[len(past)-1].Turn)
-	} else {
-		u.print(style.Wrap(style.Faint.Of("Every call is checked, recorded and reversible. /help shows how."), u.columns())...)
 	}
 	for _, entry := range past {
 		if entry.Type == session.TypePrompt && entry.Agent == "" {

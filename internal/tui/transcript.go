@@ -29,7 +29,7 @@ type transcript struct {
 
 	calls    []*call       // running, or waiting for approval
 	jobs     map[int]*call // printed, and still able to change files
-	inCalls  bool          // the last thing printed was a call
+	inCalls  bool          // the last line printed was a call's own
 	todos    []session.Todo
 	steering []string // typed, and not yet heard by the model
 	shown    int      // the call whose diff a question has put into the scrollback

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/config"
@@ -40,7 +41,8 @@ func Run(ctx context.Context, cfg Config) error {
 	u := &ui{Config: cfg}
 	u.screen = screen{width: 80, height: 24, colourless: os.Getenv("NO_COLOR") != ""}
 	u.transcript = newTranscript(&u.screen, cfg.Home.Blobs)
-	program := tea.NewProgram(u, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120), tea.WithFilter(u.screen.filter))
+	program := tea.NewProgram(u, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120), tea.WithFilter(u.screen.filter),
+		tea.WithColorProfile(colorprofile.ANSI)) // it is all that is used, and detection may run a program
 	u.send = program.Send
 	u.Options.Speculate, u.Options.Approve = true, u.approve
 	dismiss := guardTerminal()
