@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -58,13 +59,14 @@ func (u *ui) slash(m message) bool {
 	all := commands()
 	i := slices.IndexFunc(all, func(c command) bool { return c.name == name })
 	skill := slices.ContainsFunc(u.skills, func(c belay.Command) bool { return c.Name == word[1:] })
+	_, noPath := os.Lstat(word)
 	switch {
 	case u.busy() && (skill || i >= 0 && all[i].waits):
 		u.later = append(u.later, m)
 	case i >= 0:
 		u.transcript.prompt(m.text)
 		all[i].run(u, args)
-	case skill || strings.ContainsAny(name, "/.") || strings.HasPrefix(name, "mcp__"):
+	case skill || noPath == nil || strings.ContainsAny(name, "/.") || strings.HasPrefix(name, "mcp__"):
 		return false
 	default:
 		u.editor.Set(m.text)

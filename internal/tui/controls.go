@@ -192,7 +192,7 @@ func (u *ui) sandbox(name string) {
 		picker := &menu{title: "Sandbox"}
 		for i, option := range [][2]string{
 			{"workspace-write", "Commands write only in the workspace"}, {"read-only", "Commands cannot change the workspace"},
-			{"strict", "Commands also read little outside it"}, {"wasm", "The Wasm sandbox for searches and parsing"}, {"off", "Commands can reach all that you can"},
+			{"strict", "Commands also read little outside it"}, {"wasm", "Confines searches and parsing, not commands"}, {"off", "Commands can reach all that you can"},
 		} {
 			if option[0] == u.status.Sandbox {
 				picker.selected = i

@@ -250,7 +250,7 @@ func (u *ui) drawChoices(f *frame) {
 				f.point(0, 0)
 			}
 		}
-		if m.question {
+		if !m.search && c.hint == "" {
 			f.add(style.Item(marker, text, u.columns())...)
 		} else {
 			f.add(marker + text + "  " + style.Faint.Of(c.hint))

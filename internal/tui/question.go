@@ -107,7 +107,7 @@ func (q question) body(width int) (lines []string) {
 
 func (q question) facts() (facts []fact) {
 	add := func(label string, colour style.Style, text string) {
-		facts = append(facts, fact{style.Pad(label, 10), colour.Of(q.ui.exactLine(plain.Ends(text, 300)))})
+		facts = append(facts, fact{style.Pad(label, 10), colour.Of(strings.ReplaceAll(plain.Ends(q.ui.exactLine(text), 400), "\n", " "))})
 	}
 	add("Why", style.Style{}, q.Description)
 	if uncovered := strings.Join(q.Uncovered, "; "); !strings.Contains(q.Description, uncovered) && q.Kind == belay.RequestCall {

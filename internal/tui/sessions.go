@@ -68,6 +68,7 @@ func (u *ui) open(options belay.Options) {
 		past, unread := recent(home, status)
 		return func() {
 			u.agent, u.status, u.leftMode = agent, status, ""
+			u.Options.Record = "" // a later session must not overwrite the cassette
 			u.firstProvider = cmp.Or(u.firstProvider, providerOf(status.Model.Name))
 			u.transcript = newTranscript(&u.screen, home.Blobs)
 			u.transcript.redact = agent.Redact

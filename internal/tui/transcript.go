@@ -70,7 +70,7 @@ func (t *transcript) warn(text string) { t.say(style.Yellow.Of("! "), text) }
 func (t *transcript) fail(err error)   { t.say(style.Red.Of("✗ "), err.Error()) }
 
 func (t *transcript) prompt(text string) {
-	t.paragraph(style.Item(style.Cyan.Of(style.Bold.Of("› ")), style.Bold.Of(t.clean(plain.Ends(text, 4000))), t.columns())...)
+	t.paragraph(style.Item(style.Cyan.Of(style.Bold.Of("› ")), style.Bold.Of(plain.Ends(t.clean(text), 4000)), t.columns())...)
 }
 
 func (t *transcript) observe(event belay.Event) {

@@ -207,7 +207,9 @@ func (u *ui) confirm(title string, restore restorer, choices func(force bool) []
 				return
 			}
 			m := &menu{title: title, choices: append(choices(conflicts), choice{label: "Cancel", do: func() {}})}
-			m.body = func(width int) []string { return u.indented(plan.String(), width) }
+			if _, details, _ := strings.Cut(plan.String(), "\n"); details != "" { // the title stands for its heading
+				m.body = func(width int) []string { return u.indented(details, width) }
+			}
 			if conflicts {
 				m.selected = len(m.choices) - 1
 			}
