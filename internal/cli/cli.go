@@ -83,7 +83,7 @@ func Main(args []string, connect model.Connector) int {
 	root.SetArgs(args)
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version.String()
 	root.AddGroup(&cobra.Group{ID: groupUndo, Title: "Undo:"}, &cobra.Group{ID: groupAudit, Title: "Audit:"}, &cobra.Group{ID: groupSetup, Title: "Set-up:"})
-	root.AddCommand(a.demoCommand(), a.execCommand(), a.manCommand())
+	root.AddCommand(a.demoCommand(), a.execCommand(), a.acpCommand(), a.serveCommand(), a.manCommand())
 	root.AddCommand(grouped(groupUndo, a.diffCommand(), a.rewindCommand(), a.redoCommand(), a.applyCommand(), a.discardCommand())...)
 	root.AddCommand(grouped(groupAudit, a.sessionsCommand(), a.logCommand(), a.blameCommand(), a.verifyCommand(),
 		a.replayCommand(), a.bisectCommand(), a.exportCommand(), a.importCommand())...)

@@ -1,0 +1,178 @@
+package acp
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	wire "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/policy"
+	"github.com/belay/belay/session"
+)
+
+// maxRuleLabel keeps rules that a button cannot show whole from being offered.
+const maxRuleLabel = 200
+
+// choice is an option of a permission request, and what choosing it does.
+type choice struct {
+	wire.PermissionOption
+	answer belay.Answer
+	mode   policy.Mode
+}
+
+func option(id wire.PermissionOptionId, kind wire.PermissionOptionKind, name string) choice {
+	return choice{
+		PermissionOption: wire.PermissionOption{OptionId: id, Kind: kind, Name: name},
+		answer:           belay.Answer{Allow: kind != wire.PermissionOptionKindRejectOnce},
+	}
+}
+
+func (t *thread) choices(request belay.Request) []choice {
+	once, reject := option("allow", wire.PermissionOptionKindAllowOnce, "Allow"), option("reject", wire.PermissionOptionKindRejectOnce, "Reject")
+	edits := option("edits", wire.PermissionOptionKindAllowAlways, "Allow all edits this session")
+	edits.mode = policy.AcceptEdits
+	switch request.Kind {
+	case belay.RequestEscalate:
+		once.Name = "Run outside the sandbox, this once"
+		return []choice{once, reject}
+	case belay.RequestPlan:
+		once.Name, reject.Name = "Carry out the plan", "Keep planning"
+		return []choice{once, reject}
+	}
+	var names []string
+	for _, rule := range request.Suggest {
+		names = append(names, rule.String())
+	}
+	rules := strings.ReplaceAll(plain.Text(t.agent.Redact(strings.Join(names, ", "))), "\n", `\n`)
+	remembering := func(id wire.PermissionOptionId, scope policy.Scope, name string) choice {
+		c := option(id, wire.PermissionOptionKindAllowAlways, fmt.Sprintf(name, rules))
+		for _, rule := range request.Suggest {
+			rule.Scope = scope
+			c.answer.Remember = append(c.answer.Remember, rule)
+		}
+		return c
+	}
+	choices, sound := []choice{once}, rules != "" && len(rules) <= maxRuleLabel
+	if (request.Tool == "edit" || request.Tool == "write") && t.agent.Status().Mode == policy.Default {
+		choices = append(choices, edits)
+	} else if sound {
+		choices = append(choices, remembering("session", policy.Session, "Allow %s this session"))
+	}
+	if sound && t.host.AllowBypass {
+		choices = append(choices, remembering("always", policy.Project, "Always allow %s in this project"))
+	}
+	return append(choices, reject)
+}
+
+// approve puts a request to the client. Only an option that was offered allows anything.
+func (t *thread) approve(ctx context.Context, request belay.Request) (belay.Answer, error) {
+	if request.Kind == belay.RequestEscalate && !t.host.AllowBypass {
+		t.view.notice("A command asked to leave the sandbox, which this server permits only with --allow-client-bypass.")
+		return belay.Answer{Feedback: "This server lets no command leave the sandbox."}, nil
+	}
+	choices := t.choices(request)
+	question := wire.RequestPermissionRequest{SessionId: t.id, ToolCall: t.view.question(request)}
+	for _, c := range choices {
+		question.Options = append(question.Options, c.PermissionOption)
+	}
+	response, err := t.conn.rpc.RequestPermission(ctx, question)
+	if err != nil {
+		return belay.Answer{}, err
+	}
+	if response.Outcome.Selected == nil {
+		t.agent.Cancel()
+		return belay.Answer{}, context.Canceled
+	}
+	i := slices.IndexFunc(choices, func(c choice) bool { return c.OptionId == response.Outcome.Selected.OptionId })
+	if i < 0 {
+		t.view.notice("The client chose an option that was not offered, so the call is denied.")
+		return belay.Answer{}, nil
+	}
+	if choices[i].mode != "" {
+		err = t.setMode(string(choices[i].mode))
+	}
+	return choices[i].answer, err
+}
+
+// question announces a request's call, and returns all that there is to know about it.
+func (v *view) question(request belay.Request) wire.ToolCallUpdate {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	c := v.begin(request.Agent, session.Call{Number: request.Call, ID: request.CallID, Tool: request.Tool, Subject: request.Subject}, wire.ToolCallStatusPending)
+	subject, detail := v.redact(request.Subject), v.redact(request.Detail)
+	var content []wire.ToolCallContent
+	switch {
+	case request.Kind == belay.RequestPlan:
+		content = append(content, wire.ToolContent(wire.TextBlock(visible(detail))))
+	case c.kind == wire.ToolKindEdit && strings.HasPrefix(detail, "--- "):
+		content = hunks(v.abs(subject), detail)
+	default:
+		for _, text := range []string{subject, detail} {
+			if text != "" {
+				content = append(content, wire.ToolContent(wire.TextBlock(fence("", plain.Text(text)))))
+			}
+		}
+	}
+	if request.Kind != belay.RequestPlan {
+		content = append(content, wire.ToolContent(wire.TextBlock(v.facts(request))))
+	}
+	update := wire.ToolCallUpdate{ToolCallId: c.id, Title: wire.PatchSet(c.title), Kind: wire.PatchSet(c.kind), Content: wire.PatchSet(content)}
+	if c.input != nil {
+		update.RawInput = wire.PatchSet(c.input)
+	}
+	if c.locations != nil {
+		update.Locations = wire.PatchSet(c.locations)
+	}
+	return update
+}
+
+func (v *view) facts(request belay.Request) string {
+	undo := "/rewind takes it back"
+	if !request.Undoable {
+		undo = "it may have effects that /rewind cannot take back"
+	}
+	uncovered := strings.Join(request.Uncovered, "; ")
+	if strings.Contains(request.Description, uncovered) {
+		uncovered = ""
+	}
+	var list strings.Builder
+	for _, fact := range [][2]string{{"Why", request.Description}, {"Uncovered", uncovered}, {"Tainted", request.Taint}, {"Sandbox", request.Sandbox}, {"Undo", undo}} {
+		if fact[1] != "" {
+			fmt.Fprintf(&list, "- **%s:** %s\n", fact[0], prose(plain.Line(v.redact(fact[1]), 400)))
+		}
+	}
+	return list.String()
+}
+
+// hunks turns one file's unified diff into the protocol's pairs of texts, a pair for each hunk.
+func hunks(path, unified string) (content []wire.ToolCallContent) {
+	for _, hunk := range strings.Split(unified, "\n@@ ")[1:] {
+		var before, after strings.Builder
+		lines := strings.Split(hunk, "\n")[1:]
+		for i, line := range lines {
+			if line == "" || line[0] == '\\' {
+				continue
+			}
+			text := line[1:]
+			if i+1 == len(lines) || !strings.HasPrefix(lines[i+1], `\`) { // "\ No newline at end of file"
+				text += "\n"
+			}
+			if line[0] != '+' {
+				before.WriteString(text)
+			}
+			if line[0] != '-' {
+				after.WriteString(text)
+			}
+		}
+		diff := wire.ToolDiffContent(path, visible(after.String()))
+		if !strings.HasPrefix(unified, "--- /dev/null\n") {
+			diff.Diff.OldText = new(visible(before.String()))
+		}
+		content = append(content, diff)
+	}
+	return content
+}

@@ -1,0 +1,293 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	wire "github.com/coder/acp-go-sdk"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/internal/endpoint"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/shell"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+)
+
+const sessionsPerPage = 50
+
+// setup is what a client asks of a session.
+type setup struct {
+	id      wire.SessionId // empty for a new one
+	dir     string
+	added   []string
+	servers []wire.McpServer
+}
+
+// confine resolves the links in a client's directory, and refuses one outside the root.
+func (h *Host) confine(dir string) (string, error) {
+	if !filepath.IsAbs(dir) {
+		return "", refusal(codeInvalid, "the directory %q is not an absolute path", dir)
+	}
+	resolved := shell.Resolve(dir)
+	if !h.Holds(resolved) {
+		return "", refusal(codeInvalid, "%s is outside the served root, %s; choose a directory in it", dir, h.Root)
+	}
+	return resolved, nil
+}
+
+// Holds reports whether a path, with links resolved, is within the root.
+func (h *Host) Holds(resolved string) bool {
+	relative, err := filepath.Rel(h.Root, resolved)
+	return h.Root == "" || err == nil && filepath.IsLocal(relative)
+}
+
+// options lays what a client asks for over the host's options.
+func (h *Host) options(s setup) (options belay.Options, err error) {
+	options = h.Options
+	options.Home, options.Speculate, options.Resume = h.Home.Dir, true, string(s.id)
+	if options.Dir, err = h.confine(s.dir); err != nil {
+		return options, err
+	}
+	for _, added := range s.added {
+		dir, err := h.confine(added)
+		if err != nil {
+			return options, err
+		}
+		options.AddDirs = append(slices.Clip(options.AddDirs), dir)
+	}
+	if len(s.servers) > 0 && !h.AllowMCP {
+		return options, refusal(codeInvalid, "this server takes no MCP servers from clients, as they run outside the sandbox; send none, or start it with --allow-client-mcp")
+	}
+	if options.MCPServers, err = mcpServers(s.servers); err != nil || s.id == "" {
+		return options, err
+	}
+	stored, err := h.storedSandbox(options.Dir, string(s.id))
+	if err != nil || h.AllowBypass {
+		return options, err
+	}
+	// A session keeps its sandbox, so one that somebody ran without any would be a way out.
+	usual, err := usualSandbox(options)
+	if usual != stored {
+		options.Sandbox = usual
+	}
+	return options, err
+}
+
+func mcpServers(offered []wire.McpServer) (map[string]belay.MCPServer, error) {
+	servers := map[string]belay.MCPServer{}
+	for _, server := range offered {
+		switch values := map[string]string{}; {
+		case server.Stdio != nil:
+			for _, variable := range server.Stdio.Env {
+				values[variable.Name] = variable.Value
+			}
+			servers[server.Stdio.Name] = belay.MCPServer{Command: server.Stdio.Command, Args: server.Stdio.Args, Env: values}
+		case server.Http != nil:
+			for _, header := range server.Http.Headers {
+				values[header.Name] = header.Value
+			}
+			servers[server.Http.Name] = belay.MCPServer{URL: server.Http.Url, Headers: values}
+		default:
+			return nil, refusal(codeInvalid, "a client's MCP server must use stdio or http; put an SSE server in .mcp.json")
+		}
+	}
+	return servers, nil
+}
+
+// storedSandbox returns the profile that a session last had. It also makes sure, before
+// the log is taken over, that it is this directory's and never reached past the root.
+func (h *Host) storedSandbox(dir, id string) (profile string, err error) {
+	all, err := h.Home.List(dir)
+	if err != nil {
+		return "", refusal(codeFailed, "%v", err)
+	}
+	i := slices.IndexFunc(all, func(stored store.Stored) bool { return stored.ID == id })
+	if i < 0 {
+		return "", refusal(codeNotFound, "session %q was not found in %s; a session is stored from its first prompt on, and session/list names them", id, dir)
+	}
+	log, err := h.Home.Read(all[i].Path)
+	if err != nil {
+		return "", refusal(codeFailed, "%v", err)
+	}
+	defer log.Close()
+	outside := func(root string) bool { return !h.Holds(shell.Resolve(root)) }
+	for entry, err := range log.Entries(session.Only(log.Refs, session.TypeSettings)) {
+		if h.Root != "" && (err != nil || slices.ContainsFunc(entry.Settings.Roots, outside)) {
+			return "", refusal(codeInvalid, "session %s may have worked outside the served root, %s; resume it with `belay -r`", id, h.Root)
+		} else if err == nil {
+			profile = entry.Settings.Sandbox
+		}
+	}
+	return profile, nil
+}
+
+// usualSandbox is the profile that a new session would get.
+func usualSandbox(options belay.Options) (string, error) {
+	options.Resume, options.Connect, options.Provider, options.MCPServers = "", nil, nil, nil
+	fresh, err := belay.New(options)
+	if err != nil {
+		return "", refusal(codeFailed, "%v", err)
+	}
+	return fresh.Status().Sandbox, fresh.Close()
+}
+
+var errGone = refusal(codeFailed, "the connection has ended")
+
+// hold keeps the connection's end waiting until busy.Done.
+func (c *connection) hold() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.threads != nil {
+		c.busy.Add(1)
+	}
+	return c.threads != nil
+}
+
+func (c *connection) open(s setup) (*thread, error) {
+	options, err := c.host.options(s)
+	if err != nil {
+		return nil, err
+	}
+	if !c.hold() {
+		return nil, errGone
+	}
+	defer c.busy.Done()
+	if err := c.drop(s.id); err != nil {
+		return nil, err
+	}
+	if c.host.sessions.Add(1) > int64(c.host.MaxSessions) {
+		c.host.sessions.Add(-1)
+		return nil, refusal(codeFailed, "%d sessions are open, which is the limit; close one, or raise --max-sessions", c.host.MaxSessions)
+	}
+	t, err := newThread(c, options)
+	if err != nil {
+		c.host.sessions.Add(-1)
+		if errors.Is(err, endpoint.ErrNoKey) {
+			return nil, refusal(codeFailed, "%v\nAn editor may not pass your shell's variables on: put the key under \"env\" in its settings for Belay, and flags after \"acp\" in \"args\".", err)
+		}
+		return nil, refusal(codeFailed, "%v", err)
+	}
+	c.mu.Lock()
+	gone := c.threads == nil
+	if !gone {
+		c.threads[t.id] = t
+	}
+	c.mu.Unlock()
+	if gone {
+		return nil, errors.Join(errGone, t.close())
+	}
+	return t, nil
+}
+
+// drop closes a session, if this connection has it open.
+func (c *connection) drop(id wire.SessionId) error {
+	c.mu.Lock()
+	t := c.threads[id]
+	delete(c.threads, id)
+	c.mu.Unlock()
+	if t == nil {
+		return nil
+	}
+	return t.failure(t.close())
+}
+
+func (c *connection) thread(id wire.SessionId) (*thread, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t := c.threads[id]; t != nil {
+		return t, nil
+	}
+	return nil, refusal(codeNotFound, "session %q is not open on this connection; send session/new or session/load first", id)
+}
+
+// NewSession opens a session, which reaches the disk with its first prompt.
+func (c *connection) NewSession(_ context.Context, r wire.NewSessionRequest) (wire.NewSessionResponse, error) {
+	t, err := c.open(setup{"", r.Cwd, r.AdditionalDirectories, r.McpServers})
+	if err != nil {
+		return wire.NewSessionResponse{}, err
+	}
+	c.out.afterMention(string(t.id), t.offerCommands)
+	return wire.NewSessionResponse{SessionId: t.id, Modes: t.modeState(), ConfigOptions: t.selectors()}, nil
+}
+
+// LoadSession takes a stored session over, and tells its story before it answers.
+func (c *connection) LoadSession(_ context.Context, r wire.LoadSessionRequest) (wire.LoadSessionResponse, error) {
+	t, err := c.reopen(setup{r.SessionId, r.Cwd, r.AdditionalDirectories, r.McpServers})
+	if err != nil {
+		return wire.LoadSessionResponse{}, err
+	}
+	if err := t.replay(); err != nil {
+		return wire.LoadSessionResponse{}, t.failure(errors.Join(err, c.drop(t.id)))
+	}
+	return wire.LoadSessionResponse{Modes: t.modeState(), ConfigOptions: t.selectors()}, nil
+}
+
+// ResumeSession is LoadSession for a client that already has the story.
+func (c *connection) ResumeSession(_ context.Context, r wire.ResumeSessionRequest) (wire.ResumeSessionResponse, error) {
+	t, err := c.reopen(setup{r.SessionId, r.Cwd, r.AdditionalDirectories, r.McpServers})
+	if err != nil {
+		return wire.ResumeSessionResponse{}, err
+	}
+	return wire.ResumeSessionResponse{Modes: t.modeState(), ConfigOptions: t.selectors()}, nil
+}
+
+func (c *connection) reopen(s setup) (*thread, error) {
+	if s.id == "" {
+		return nil, refusal(codeInvalid, "the request names no session")
+	}
+	t, err := c.open(s)
+	if err == nil {
+		t.offerCommands()
+	}
+	return t, err
+}
+
+// CloseSession cancels a session's turn and gives up its log.
+func (c *connection) CloseSession(_ context.Context, r wire.CloseSessionRequest) (wire.CloseSessionResponse, error) {
+	if _, err := c.thread(r.SessionId); err != nil || !c.hold() {
+		return wire.CloseSessionResponse{}, err
+	}
+	defer c.busy.Done()
+	return wire.CloseSessionResponse{}, c.drop(r.SessionId)
+}
+
+// ListSessions names the stored sessions within the root, newest first.
+func (c *connection) ListSessions(_ context.Context, r wire.ListSessionsRequest) (page wire.ListSessionsResponse, err error) {
+	dir, from := "", 0
+	if r.Cwd != nil {
+		if dir, err = c.host.confine(*r.Cwd); err != nil {
+			return page, err
+		}
+	}
+	if r.Cursor != nil {
+		if from, err = strconv.Atoi(*r.Cursor); err != nil || from < 0 {
+			return page, refusal(codeInvalid, "%q is not a cursor that session/list gave", *r.Cursor)
+		}
+	}
+	all, err := c.host.Home.List(dir)
+	if err != nil {
+		return page, refusal(codeFailed, "%v", err)
+	}
+	page.Sessions = []wire.SessionInfo{}
+	for i := from; i < len(all); i++ {
+		if header, err := session.ReadHeader(all[i].Path); err != nil || header.Exec || !c.host.Holds(header.Dir) {
+			continue
+		}
+		if len(page.Sessions) == sessionsPerPage {
+			page.NextCursor = new(strconv.Itoa(i))
+			break
+		}
+		summaries, _ := c.host.Home.Summarise(all[i], false) // `belay sessions` names the logs that cannot be read
+		for _, s := range summaries {
+			page.Sessions = append(page.Sessions, wire.SessionInfo{
+				SessionId: wire.SessionId(s.ID), Cwd: s.Dir, Title: new(plain.Line(s.Prompt, 100)), UpdatedAt: new(s.Updated.UTC().Format(time.RFC3339)),
+			})
+		}
+	}
+	return page, nil
+}
