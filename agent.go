@@ -180,6 +180,7 @@ type Status struct {
 	Sandbox     string   // the profile
 	Backend     string   // what enforces it; empty if commands are not confined
 	SandboxGaps []string // what the back end cannot enforce
+	Wasm        bool     // searches and parsing run in the Wasm sandbox
 	AutoAllow   bool
 
 	// Notices are what the person should know from the start, such as settings that wait for trust.
@@ -193,7 +194,8 @@ func (a *Agent) Status() Status {
 		SessionID: a.log.Header.ID, SessionFile: a.log.Path, Head: a.log.Position().Head, Dir: a.place.Dir, DryRun: a.log.Header.DryRun,
 		ContextTokens: a.main.ContextTokens(), Spent: a.ledger.Total(), MaxCost: a.settings.MaxCost,
 		BypassLocked: a.settings.Permission.DisableBypass,
-		Sandbox:      sandbox.Profile, Backend: sandbox.Backend, SandboxGaps: slices.Clone(sandbox.Gaps), Notices: slices.Clone(a.notices),
+		Sandbox:      sandbox.Profile, Backend: sandbox.Backend, SandboxGaps: slices.Clone(sandbox.Gaps), Wasm: a.gate.Guest() != nil,
+		Notices: slices.Clone(a.notices),
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()

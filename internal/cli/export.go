@@ -15,12 +15,15 @@ import (
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/history/report"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/wasm"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
 
 func (a *app) exportCommand() *cobra.Command {
 	var page, packed string
+	var noWasm *bool
 	command := a.sessionCommand("export", "Write a session as a page for a reviewer, or as an archive", func(p past) error {
 		if (page == "") == (packed == "") {
 			return usage(errors.New("give --html FILE or --archive FILE"))
@@ -36,7 +39,12 @@ func (a *app) exportCommand() *cobra.Command {
 		})
 		err = replaceFile(cmp.Or(page, packed), func(w io.Writer) error {
 			if packed != "" {
-				return history.Export(w, p.home, p.Log, private, judge.Redact)
+				return withGuest(p.home, *noWasm, func(guest *wasm.Sandbox) error {
+					write := func(fill func(add func(archive.Member, io.Reader) error) error) error {
+						return guest.WriteArchive(w, fill)
+					}
+					return history.Export(write, p.home, p.Log, private, judge.Redact)
+				})
 			}
 			verification, err := history.Verify(p.home, p.Log, "")
 			return cmp.Or(err, report.Report{History: h, Verification: verification, Private: private, Blobs: p.home.Blobs, Redact: judge.Redact}.Write(w))
@@ -48,7 +56,27 @@ func (a *app) exportCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&page, "html", "", "write one self-contained page to `FILE`")
 	command.Flags().StringVar(&packed, "archive", "", "write a portable session to `FILE`, for belay import")
+	noWasm = noWasmFlag(command)
 	return command
+}
+
+func noWasmFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("no-wasm-sandbox", false, "never use the Wasm sandbox")
+}
+
+// withGuest gives use the Wasm sandbox if a run here would have it, and otherwise nil.
+func withGuest(home *store.Home, noWasm bool, use func(*wasm.Sandbox) error) error {
+	agent, err := belay.New(belay.Options{LoadSettings: true, NoWasm: noWasm})
+	if err != nil {
+		return usage(err)
+	}
+	defer agent.Close()
+	if !agent.Status().Wasm {
+		return use(nil)
+	}
+	guest := wasm.New(home.Dir)
+	defer guest.Close()
+	return use(guest)
 }
 
 // judge returns an agent that knows today's secrets and deny rules, and every deny rule that the session had.
@@ -90,7 +118,7 @@ func replaceFile(path string, write func(io.Writer) error) error {
 
 func (a *app) importCommand() *cobra.Command {
 	command := &cobra.Command{Use: "import FILE", Short: "Verify an archived session and file it under this directory", Args: cobra.ExactArgs(1)}
-	asJSON := jsonFlag(command)
+	asJSON, noWasm := jsonFlag(command), noWasmFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		home, dir, err := place()
 		if err != nil {
@@ -101,11 +129,13 @@ func (a *app) importCommand() *cobra.Command {
 			return usage(err)
 		}
 		defer file.Close()
-		verification, err := history.Import(home, dir, func(visit func(archive.Member, io.Reader) error) error { return archive.Read(file, visit) })
-		if err != nil {
-			return fmt.Errorf("nothing was imported: %w", err)
-		}
-		return a.printVerification(verification, *asJSON)
+		return withGuest(home, *noWasm, func(guest *wasm.Sandbox) error {
+			verification, err := history.Import(home, dir, func(visit func(archive.Member, io.Reader) error) error { return guest.ReadArchive(file, visit) })
+			if err != nil {
+				return fmt.Errorf("nothing was imported: %w", err)
+			}
+			return a.printVerification(verification, *asJSON)
+		})
 	}
 	return command
 }

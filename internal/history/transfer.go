@@ -69,7 +69,7 @@ func (h *History) Private(readDenied func(path string) bool) Withheld {
 }
 
 // Export writes a session that verifies as an archive. It adds to withheld the blobs that hold a secret or are gone.
-func Export(w io.Writer, home *store.Home, log *session.Log, withheld Withheld, redact func(string) string) error {
+func Export(write Writer, home *store.Home, log *session.Log, withheld Withheld, redact func(string) string) error {
 	verification, err := Verify(home, log, "")
 	if err != nil || !verification.OK {
 		return cmp.Or(err, errors.New(verification.String()))
@@ -105,7 +105,7 @@ func Export(w io.Writer, home *store.Home, log *session.Log, withheld Withheld, 
 		}
 	}
 	about, _ := json.Marshal(manifest{log.Header.ID, log.Head, withheld}) // strings always encode
-	return archive.Write(w, func(add func(archive.Member, io.Reader) error) error {
+	return write(func(add func(archive.Member, io.Reader) error) error {
 		if err := add(archive.Member{Name: archive.Manifest, Size: int64(len(about))}, bytes.NewReader(about)); err != nil {
 			return err
 		}
@@ -138,6 +138,9 @@ func holdsSecret(entry session.Entry, redact func(string) string) bool {
 		}
 	}
 }
+
+// Writer writes an archive, as archive.Write does.
+type Writer func(fill func(add func(archive.Member, io.Reader) error) error) error
 
 // Reader reads an archive, as archive.Read does.
 type Reader func(visit func(archive.Member, io.Reader) error) error
