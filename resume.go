@@ -117,6 +117,7 @@ func (a *Agent) resume() error {
 		return err
 	} else if finished != nil {
 		a.notices = append(a.notices, fmt.Sprintf("The last %s had been cut short, and is now finished.", finished.Action))
+		a.notices = append(a.notices, finished.Lost...)
 	}
 	if err := a.discardUnanswered(); err != nil {
 		return err

@@ -179,7 +179,7 @@ func (a *Agent) carry(plan *history.Plan) (err error) {
 	}
 	finished, err := a.finishRestore()
 	if finished != nil {
-		plan.Skipped = finished.Skipped
+		plan.Lost = finished.Lost
 	}
 	if plan.From != 0 {
 		a.mu.Lock()
@@ -210,8 +210,8 @@ func (a *Agent) finishRestore() (*history.Restore, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the %s is only partly done: %w; put that right and run `belay %[1]s` again, which finishes it", begun.Action, err)
 	}
-	done := &session.Restore{Action: session.ActionFinished, Of: begun.Entry, Changes: session.Changes{Skipped: left}}
-	begun.Skipped = append(begun.Skipped, left...)
+	done := &session.Restore{Action: session.ActionFinished, Of: begun.Entry, Lost: left}
+	begun.Lost = append(begun.Lost, left...)
 	return begun, cmp.Or(a.record(session.Entry{Type: session.TypeRestore, Body: session.Body{Restore: done}}), a.log.Sync())
 }
 

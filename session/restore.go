@@ -37,6 +37,6 @@ type Restore struct {
 	InPlace []int `json:"inPlace,omitempty"`
 	// Conflicts names what stood in the way. In a log, they were overridden.
 	Conflicts []string `json:"conflicts,omitempty"`
-	// Lost names what should have been put in place and has no saved copy.
+	// Lost names what should have been put in place and could not be.
 	Lost []string `json:"lost,omitempty"`
 }

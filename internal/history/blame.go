@@ -104,6 +104,8 @@ type trail struct {
 	text   []string
 	open   map[int][]*Blamed // the lines without an author yet, by their place in text
 	result []Blamed
+
+	replaced map[[2]string]int // the first record that replaced a path's blob
 }
 
 // Blame gives each line of the file at path to the call that wrote it.
@@ -121,6 +123,14 @@ func Blame(blobs session.Blobs, made []Made, path string) ([]Blamed, error) {
 		return nil, fmt.Errorf("%s is binary or UTF-16; `belay log --path` lists the calls that changed it", path)
 	}
 	t := &trail{blobs: blobs, path: path, text: bareLines(data), open: map[int][]*Blamed{}}
+	t.replaced = map[[2]string]int{}
+	for i, m := range slices.Backward(made) {
+		for _, file := range m.Files {
+			if file.Before.Blob != "" {
+				t.replaced[[2]string{m.Tree.Abs(file.Path), file.Before.Blob}] = i
+			}
+		}
+	}
 	t.result = make([]Blamed, len(t.text))
 	for i, text := range t.text {
 		t.result[i] = Blamed{Line: i + 1, Text: text, Evidence: []Evidence{}}
@@ -128,8 +138,8 @@ func Blame(blobs session.Blobs, made []Made, path string) ([]Blamed, error) {
 	}
 	for tried := map[string]bool{}; len(t.open) > 0 && t.path != ""; t.path = t.renamedByHand(made, tried) {
 		for i := len(made) - 1; i >= 0 && len(t.open) > 0; i-- {
-			if t.step(made[i]) {
-				made = made[:i]
+			if touched, returned := t.step(made, i); touched {
+				i, made = returned, made[:returned]
 			}
 		}
 		tried[t.path] = true
@@ -154,16 +164,21 @@ func bareLines(data []byte) []string {
 	return text
 }
 
-// step goes back over one record, and reports whether it touched the file.
-func (t *trail) step(m Made) bool {
+// step goes back over record n, if that touched the file, and returns the record that it is now before.
+func (t *trail) step(made []Made, n int) (touched bool, before int) {
+	m := made[n]
 	name := m.Tree.Name(t.path)
 	i := slices.IndexFunc(m.Files, func(file session.Change) bool { return file.Path == name })
 	if i < 0 {
-		return false
+		return false, n
 	}
 	file := m.Files[i]
 	if _, known := t.moveTo(file.After); !known {
-		return true
+		return true, n
+	}
+	// Bringing back an earlier version, as git stash pop does, writes no line.
+	if first, ok := t.replaced[[2]string{t.path, file.After.Blob}]; ok && first < n {
+		return true, first
 	}
 	if source, ok := t.source(m, file); ok {
 		file.Before, t.path = source.Before, m.Tree.Abs(source.Path)
@@ -175,7 +190,7 @@ func (t *trail) step(m Made) bool {
 			line.Turn, line.Call, line.Tool = m.Call.Turn.Number, m.Call.Number, m.Call.Tool
 		}
 	}
-	return true
+	return true, n
 }
 
 // moveTo follows the open lines into an earlier version, and returns those that

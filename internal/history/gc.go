@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode"
 
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
@@ -121,7 +122,8 @@ func pendingFiles(logPath string) (files []string) {
 
 // Interrupted reports whether a crash left changes that are not in the session's log yet.
 func Interrupted(log *session.Log) bool {
-	return len(pendingFiles(log.Path)) > 0 && Unfinished(log) == nil && !store.InUse(log.Path)
+	ofCall := func(file string) bool { return filepath.Ext(file) == ".jsonl" && unicode.IsDigit(rune(filepath.Base(file)[0])) }
+	return slices.ContainsFunc(pendingFiles(log.Path), ofCall) && Unfinished(log) == nil && !store.InUse(log.Path)
 }
 
 // Remove notes in each session what it loses, and then removes the blobs.

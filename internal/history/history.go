@@ -193,7 +193,7 @@ func (r *reader) addRestore(entry session.Entry) {
 		r.Restores = append(r.Restores, &Restore{Restore: *entry.Restore, Entry: entry.ID, Time: entry.Time})
 	} else if begun := r.restore(entry.Restore.Of); begun != nil {
 		begun.Finished, begun.Time = true, entry.Time
-		begun.Skipped = append(begun.Skipped, entry.Restore.Skipped...)
+		begun.Lost = append(begun.Lost, entry.Restore.Lost...)
 	}
 }
 

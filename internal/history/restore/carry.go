@@ -9,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
+	"time"
 
 	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/gitstate"
@@ -79,6 +82,12 @@ func (t Tree) Carry(plan session.Restore) (left []string, err error) {
 			failures = append(failures, os.Chmod(w.path, w.wanted.FileMode()))
 		}
 	}
+	// Trying again would not mend these, and an open restore keeps its session from resuming.
+	for i, failure := range failures {
+		if errors.Is(failure, fs.ErrPermission) || errors.Is(failure, syscall.EROFS) || errors.Is(failure, syscall.EBUSY) {
+			left, failures[i] = append(left, strings.ToValidUTF8(failure.Error(), "?")), nil
+		}
+	}
 	return left, cmp.Or(failures...)
 }
 
@@ -136,5 +145,8 @@ func fill(path string, flags int, state session.State, blobs *blob.Store) error 
 		return err
 	}
 	_, err = io.Copy(file, source)
-	return errors.Join(err, file.Chmod(state.FileMode()), file.Close())
+	if err = errors.Join(err, file.Chmod(state.FileMode()), file.Close()); err != nil || state.ModTime == 0 {
+		return err
+	}
+	return os.Chtimes(path, time.Time{}, time.Unix(0, state.ModTime))
 }

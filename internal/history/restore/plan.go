@@ -380,7 +380,9 @@ func (t Tree) Keep(plan *session.Restore) error {
 			if err := t.store(path, *before); err != nil {
 				return fmt.Errorf("cannot keep a copy of %s, so nothing was changed: %w", plan.Files[i].Path, err)
 			}
-			before.ModTime = 0
+			if !plan.Files[i].Ignored { // the log may know an ignored file by its time alone
+				before.ModTime = 0
+			}
 		}
 	}
 	return nil
