@@ -2,11 +2,14 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +19,7 @@ import (
 	"time"
 
 	acp "github.com/coder/acp-go-sdk"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // startACP starts `belay acp`. stop closes its input, and fails unless it ends well having written nothing but JSON.
@@ -107,6 +111,7 @@ func TestACPRunsATaskThenLoadsAndRewindsIt(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"/diff", "+made"}, {"/log", "echo made"}, {"/blame b.txt", "made"}, {"/cost", "fake"}, {"/help", "/rewind"},
 		{"/rewind x", "Usage"}, {"/rewind --preview", "b.txt"}, {"/sandbox", "workspace-write"}, {"/mcp", "no MCP server"},
+		{"/auto", "auto"}, {"/auto", "default"}, {"/settings", string(id)}, {"/clear", "new thread"}, {"/model openai-compatible/other", "other"},
 	} {
 		s.mentions(e.say(id, pair[0]), pair[1])
 	}
@@ -257,6 +262,39 @@ func TestACPUsesTheClientsMCPServersAndOffersSkills(t *testing.T) {
 	s.mentions(jsonOf(e.seen()), "mcp__own__review")
 	if s.mentions(jsonOf(e.requests), "cannot take back"); !s.exists("by-mcp") {
 		t.Error("the client's server did not run")
+	}
+}
+
+func TestACPReachesAClientsHTTPServerWithItsHeaders(t *testing.T) {
+	t.Parallel()
+	s := newScratch(t)
+	server := mcp.NewServer(&mcp.Implementation{Name: "web"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "who"}, func(_ context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "you are " + r.Extra.Header.Get("X-Who")}}}, nil, nil
+	})
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(web.Close)
+	e, _ := s.editorOn(s.modelFlags(s.scriptOf(`{"calls":[{"name":"mcp__web__who","args":{}}]}`+"\n"+`{"text":"Done."}`), "--allow", "mcp__web")...)
+	offered := &acp.McpServerHttpInline{Name: "web", Url: web.URL, Headers: []acp.HttpHeader{{Name: "X-Who", Value: "ed"}}}
+	opened, err := e.newSession(acp.NewSessionRequest{Cwd: s.dir, McpServers: []acp.McpServer{{Http: offered}}})
+	s.check(err)
+	e.say(opened.SessionId, "ask")
+	s.mentions(jsonOf(e.seen()), "you are ed")
+}
+
+func TestACPDryRunLandsOnlyWithApply(t *testing.T) {
+	t.Parallel()
+	s := newScratch(t)
+	write := `{"calls":[{"name":"write","args":{"path":"%s","content":"x"}}]}` + "\n" + `{"text":"Done."}` + "\n"
+	e, _ := s.editorOn(s.modelFlags(s.scriptOf(fmt.Sprintf(write+write, "dropped", "kept")), "--dry-run", "--allow", "Edit")...)
+	id := e.open()
+	s.mentions(e.say(id, "one"), "This is a dry run")
+	e.say(id, "/discard")
+	if e.say(id, "two"); s.exists("kept") {
+		t.Error("the dry run wrote to the workspace")
+	}
+	if e.say(id, "/apply"); !s.exists("kept") || s.exists("dropped") {
+		t.Errorf("only kept should exist: %s", e.words())
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 // listPatience is how long the list of commands waits for the prompts of MCP servers.
 const listPatience = 2 * time.Second
 
-// command is a slash command that Belay answers itself.
+// command is a slash command that Belay answers itself. One without an about is not listed.
 type command struct {
 	name, args, about string
 	run               func(invocation) error
@@ -47,11 +47,16 @@ func commands() []command {
 		{"cost", "", "Show the cost by turn, agent and model", invocation.cost},
 		{"permissions", "[list|revoke RULE|clear]", "List the rules in force, or take grants back", invocation.permissions},
 		{"mode", "[MODE]", "Show or change the permission mode", invocation.mode},
-		{"sandbox", "[workspace-write|read-only|strict|off]", "Show or change the sandbox", invocation.sandbox},
+		{"auto", "", "Toggle auto mode", func(in invocation) error { return in.toggle(policy.Auto) }},
+		{"always-approve", "", "Toggle always-approve mode", func(in invocation) error { return in.toggle(policy.Bypass) }},
+		{"settings", "", "Show what is in force", invocation.settings},
+		{"sandbox", "[status|default|PROFILE]", "Show or change the sandbox", invocation.sandbox},
 		{"model", "[PROVIDER/MODEL]", "Show or change the model", invocation.model},
 		{"compact", "[FOCUS]", "Summarise the conversation so far", func(in invocation) error { return in.agent.Compact(in.ctx, in.args) }},
 		{"mcp", "", "List the MCP servers", invocation.servers},
 		{"help", "", "List the commands", invocation.help},
+		{"clear", "", "", invocation.clientsOwn},
+		{"resume", "[SESSION]", "", invocation.clientsOwn},
 	}
 }
 
@@ -66,7 +71,9 @@ func (t *thread) available() (all []wire.AvailableCommand) {
 	}
 	own := commands()
 	for _, c := range own {
-		add(c.name, c.args, c.about)
+		if c.about != "" {
+			add(c.name, c.args, c.about)
+		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), listPatience)
 	defer cancel()
@@ -152,6 +159,28 @@ func (in invocation) mode() error {
 	return in.table(rows)
 }
 
+func (in invocation) toggle(mode policy.Mode) error {
+	if in.args = string(mode); in.agent.Status().Mode == mode {
+		in.args = string(policy.Default)
+	}
+	return in.mode()
+}
+
+func (in invocation) clientsOwn() error {
+	return errors.New("the editor chooses the session: start a new thread, or open one from its history")
+}
+
+func (in invocation) settings() error {
+	status, ceiling := in.agent.Status(), "none"
+	if status.MaxCost > 0 {
+		ceiling = fmt.Sprintf("$%g", status.MaxCost)
+	}
+	return in.table([][2]string{
+		{"Session", status.SessionID}, {"Directory", status.Dir}, {"Model", status.Model.Name}, {"Mode", string(status.Mode)},
+		{"Sandbox", status.Sandbox}, {"Cost ceiling", ceiling}, {"Rules", plain.Count(len(status.Rules), "rule") + "; see /permissions"},
+	})
+}
+
 func (in invocation) model() error {
 	if in.args != "" {
 		if err := in.agent.SetModel(in.args); err != nil {
@@ -165,6 +194,11 @@ func (in invocation) sandbox() error {
 	if in.args != "" && in.args != "status" {
 		if !in.host.AllowBypass {
 			return errors.New("this server does not let a client change the sandbox; it would have to be started with --allow-client-bypass")
+		}
+		if in.args == "default" || in.args == "os" {
+			if in.args = in.firstSandbox; in.args == "off" {
+				in.args = "workspace-write"
+			}
 		}
 		if err := in.agent.SetSandbox(in.args); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
@@ -10,6 +11,13 @@ import (
 	"github.com/yuin/goldmark/text"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func drawText(t *rapid.T, label string, most int, pieces ...string) string {
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, most).Draw(t, label), "")

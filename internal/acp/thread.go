@@ -15,13 +15,15 @@ import (
 
 // thread is one open session.
 type thread struct {
-	id        wire.SessionId
-	dir       string
-	conn      *connection
-	host      *Host
-	agent     *belay.Agent
-	view      *view
-	firstMode policy.Mode
+	id    wire.SessionId
+	dir   string
+	conn  *connection
+	host  *Host
+	agent *belay.Agent
+	view  *view
+
+	firstMode    policy.Mode
+	firstSandbox string
 
 	turn    sync.Mutex // held through a prompt
 	greeted bool
@@ -39,7 +41,10 @@ func newThread(c *connection, options belay.Options) (t *thread, err error) {
 		return nil, err
 	}
 	status := t.agent.Status()
-	t.id, t.dir, t.firstMode = wire.SessionId(status.SessionID), status.Dir, status.Mode
+	if !c.host.Holds(status.Dir) { // it has become a link since it was checked
+		return nil, errors.Join(errors.New("the directory now leads outside the served root"), t.agent.Close())
+	}
+	t.id, t.dir, t.firstMode, t.firstSandbox = wire.SessionId(status.SessionID), status.Dir, status.Mode, status.Sandbox
 	t.toldMode, t.toldModel = status.Mode, status.Model.Name
 	t.view = newView(t.dir, c.host.Home.Blobs, t.agent.Redact, t.send)
 	t.agent.Subscribe(t.follow)
