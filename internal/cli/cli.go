@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -137,9 +138,14 @@ func interruptible() (context.Context, context.CancelFunc) {
 
 // printJSON writes one value on one line.
 func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(a.stdout)
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := a.stdout.Write(plain.JSON(line.Bytes()))
+	return err
 }
 
 func jsonFlag(command *cobra.Command) *bool {
