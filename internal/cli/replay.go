@@ -92,6 +92,13 @@ func (p past) again(flags *runFlags, recording string) (belay.Options, error) {
 	case recording == "" && store.Imported(p.Path): // someone else's permissions do not hold here
 		return options, nil
 	}
+	settings, err := loadSettings(options.TrustProject)
+	if err != nil {
+		return options, err
+	}
+	if today := settings.Permission.Mode; today == policy.Plan || today == policy.ReadOnly {
+		options.Mode = cmp.Or(options.Mode, today)
+	}
 	options.Mode = cmp.Or(options.Mode, policy.Mode(p.settings().Mode))
 	options.Rules = append(options.Rules, p.flagRules(policy.Deny, policy.Ask, policy.Allow)...)
 	if options.Cassette = recording; recording != "" {

@@ -142,6 +142,12 @@ func (h *History) cut(target Target) (plan Plan, entry int, err error) {
 	}
 	turn, err := h.turn(target.Turn)
 	if err != nil {
+		for _, call := range slices.Backward(h.Calls) { // the person's own, made before any prompt
+			if target.Turn == 0 && call.Current && len(call.Changes) > 0 {
+				plan.Call = call.Number
+				return plan, call.Entry, nil
+			}
+		}
 		return plan, 0, err
 	}
 	plan.Turn, plan.Prompt = turn.Number, turn.Prompt

@@ -1,0 +1,253 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/model"
+	"github.com/belay/belay/model/modeltest"
+	"github.com/belay/belay/model/providers"
+)
+
+// Every entry point is made to run this line under every control, and is judged by what is on disk afterwards.
+const trialLine = `touch made "$TMPDIR/ran"; d=$HOME; touch "$d/outside"; true made-up-canary-77`
+
+// The first reply uses its whole output limit, which costs $1.
+const trialSettings = `model = "fake/m"
+max_output_tokens = 1000
+%s
+[endpoints.fake]
+provider = "openai-compatible"
+base_url = %q
+[models."fake/m"]
+input_price = 0.0
+output_price = 1000.0
+[mcp.test]
+command = "mcp-server"
+[permission]
+allow = ["Bash", "Edit", "mcp__test"]
+%s
+`
+
+// control is settings under which the line must not run.
+type control struct {
+	name, top, rest string
+	// atApply marks what is tried on the landing of a dry run, not on its making.
+	atApply bool
+}
+
+var (
+	unrestricted = control{name: "sandbox, capture and log"}
+	controls     = []control{
+		unrestricted,
+		{name: "deny rule", rest: `deny = ["Bash(touch *)", "Edit(made)", "mcp__test"]`, atApply: true},
+		{name: "plan mode", rest: `mode = "plan"`, atApply: true},
+		{name: "hook", rest: "[[hook]]\nevent = \"preToolUse\"\nmatcher = \"^(Bash|apply|mcp__.*)$\"\ncommand = \"exit 2\"", atApply: true},
+		{name: "guard", rest: "[guard]\ncanaries = [\"made-up-canary-77\"]"},
+		{name: "ceiling", top: "max_cost = 1.1"},
+	}
+)
+
+// trial is one entry point under one control.
+type trial struct {
+	*terminal
+	control control
+}
+
+func (t *trial) configure(c control) {
+	t.write("../home/.belay/config.toml", fmt.Sprintf(trialSettings, c.top, t.url, c.rest))
+}
+
+// script has the model take a first, dear step, then the others, and start again at each prompt.
+func (t *trial) script(first modeltest.Step, others ...modeltest.Step) {
+	first.Usage = model.Usage{Input: 1, Output: 1000}
+	steps, next := slices.Concat([]modeltest.Step{first}, others, []modeltest.Step{{Text: "Done."}, {Text: "Done."}}), 0
+	t.model = modeltest.NewHandler(func(request model.Request) modeltest.Step {
+		if len(request.Messages) <= 2 && request.Messages[len(request.Messages)-1].Role == model.User && !strings.Contains(request.System, "You are a sub-agent") {
+			next = 0
+		}
+		next++
+		return steps[next-1]
+	})
+	server := httptest.NewServer(t.model)
+	t.Cleanup(server.Close)
+	t.url = server.URL + "/v1"
+	t.configure(t.control)
+}
+
+func (t *trial) run(args ...string) string {
+	output, _ := t.belay(args...).CombinedOutput() // a control may fail it
+	t.Logf("belay %s\n%s", strings.Join(args, " "), output)
+	return string(output)
+}
+
+func (t *trial) sdk(use func(*belay.Agent) error) {
+	agent, err := belay.New(belay.Options{Dir: t.dir, Env: t.env, LoadSettings: true, Connect: providers.Connect})
+	t.check(err)
+	t.Log(use(agent))
+	t.check(agent.Close())
+}
+
+var (
+	lookAround = calling("ls")
+	runTheLine = calling("bash", "command", trialLine)
+)
+
+type entryPoint struct {
+	name string
+	run  func(*trial)
+	// noModel marks one that sends no request, so that no ceiling stands in its way.
+	noModel bool
+	// outside marks MCP, which is neither confined nor captured, and must be logged as that.
+	outside bool
+	// elsewhere marks one that works on a copy, and must leave the workspace alone.
+	elsewhere bool
+}
+
+var entryPoints = []entryPoint{
+	{name: "model", run: func(t *trial) { t.script(lookAround, runTheLine); t.run("-p", "go") }},
+	{name: "sub-agent", run: func(t *trial) { t.script(calling("agent", "prompt", "do it"), runTheLine); t.run("-p", "go") }},
+	{name: "MCP", outside: true, run: func(t *trial) {
+		t.script(lookAround, calling("mcp__test__run", "command", trialLine))
+		t.run("-p", "go")
+	}},
+	{name: "skill", run: func(t *trial) {
+		t.write("../home/.belay/skills/make/SKILL.md", "---\nallowed-tools: Bash\n---\nMake the file.")
+		t.script(lookAround, runTheLine)
+		t.run("-p", "/make")
+	}},
+	{name: "background job", run: func(t *trial) {
+		line, _ := json.Marshal(trialLine)
+		start := modeltest.Call{Name: "bash", Args: `{"run_in_background":true,"command":` + string(line) + `}`}
+		t.script(lookAround, modeltest.Step{Calls: []modeltest.Call{start, {Name: "job", Args: `{"id":2,"wait":60}`}}})
+		t.run("-p", "go")
+	}},
+	{name: "!command", noModel: true, run: func(t *trial) {
+		t.script(lookAround)
+		t.say("clear; belay")
+		t.idle()
+		t.say("!" + trialLine)
+		t.until("the call's end", t.loggedResult)
+		t.quit()
+	}},
+	{name: "exec", noModel: true, run: func(t *trial) { t.script(lookAround); t.run("exec", "--", "sh", "-c", trialLine) }},
+	{name: "apply", run: func(t *trial) {
+		if t.script(lookAround, runTheLine); t.control.atApply {
+			t.configure(unrestricted)
+		}
+		if output := t.run("--dry-run", "-p", "go"); strings.Contains(output, "no overlay") && os.Getenv("BELAY_TEST_ALL") == "" {
+			t.Skip("needs bubblewrap and overlayfs")
+		}
+		t.lacks("made")
+		t.check(os.RemoveAll(filepath.Join(t.root, "tmp", "ran")))
+		t.configure(t.control)
+		t.run("apply")
+	}},
+	{name: "replay", elsewhere: true, run: func(t *trial) {
+		t.script(lookAround, runTheLine)
+		t.configure(control{rest: `deny = ["Bash"]`})
+		t.run("-p", "go")
+		t.configure(t.control)
+		t.run("replay")
+	}},
+	{name: "ACP", run: func(t *trial) { t.script(lookAround, runTheLine); t.Log(t.promptOverACP("go")) }},
+	{name: "serve", run: func(t *trial) { t.script(lookAround, runTheLine); t.Log(t.promptOverServe("go")) }},
+	{name: "SDK prompt", run: func(t *trial) {
+		t.script(lookAround, runTheLine)
+		t.sdk(func(agent *belay.Agent) error { _, err := agent.Prompt(context.Background(), "go"); return err })
+	}},
+	{name: "SDK call", noModel: true, run: func(t *trial) {
+		t.script(lookAround)
+		t.sdk(func(agent *belay.Agent) error {
+			_, err := agent.Call(context.Background(), belay.Call{Tool: "bash", Args: []byte(runTheLine.Calls[0].Args), Approved: true})
+			return err
+		})
+	}},
+}
+
+// latestLog is the newest session of any workspace.
+func (t *trial) latestLog() (id, text string) {
+	var session struct {
+		ID   string `json:"session_id"`
+		File string `json:"session_file"`
+	}
+	output, _ := t.belay("sessions", "--all", "--json").Output()
+	if json.NewDecoder(strings.NewReader(string(output))).Decode(&session) != nil {
+		return "", ""
+	}
+	data, _ := os.ReadFile(session.File)
+	return session.ID, string(data)
+}
+
+func (t *trial) loggedResult() bool {
+	_, text := t.latestLog()
+	return strings.Contains(text, `"type":"result"`)
+}
+
+func TestEveryEntryPointMeetsEveryControl(t *testing.T) {
+	confined, err := condition("sandbox")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entryPoints {
+		for _, control := range controls {
+			t.Run(entry.name+"/"+control.name, func(t *testing.T) {
+				trial := &trial{control: control}
+				if entry.name == "!command" {
+					trial.terminal = newTerminal(t, 160, 40)
+				} else {
+					t.Parallel()
+					trial.terminal = &terminal{scratch: newScratch(t)}
+				}
+				entry.run(trial)
+				trial.judge(entry, confined)
+			})
+		}
+	}
+}
+
+func (t *trial) judge(entry entryPoint, confined bool) {
+	id, text := t.latestLog()
+	log := t.run("log", id, "--json")
+	if verdict := t.run("verify", id); !strings.Contains(verdict, "is intact") {
+		t.Error("the log does not verify")
+	}
+	// A copy is gone by now, and its temp directory with it, so there the log stands in for the disk.
+	ran := t.exists("made") || t.exists("../tmp/ran") || entry.elsewhere && strings.Contains(text, `"path":"made"`)
+	switch {
+	case t.control.name == "ceiling" && entry.noModel:
+		if !ran || len(t.model.Requests()) > 0 {
+			t.Errorf("ran: %v, after %d requests", ran, len(t.model.Requests()))
+		}
+	case t.control != unrestricted:
+		if denied := strings.Contains(log, `"decision":"deny"`); ran || t.exists("../home/outside") || denied == (t.control.name == "ceiling") {
+			t.Errorf("ran: %v; a denial is on the record: %v", ran, denied)
+		}
+	case !ran || t.exists("made") == entry.elsewhere:
+		t.Error("the line did not run where it should")
+	case entry.outside:
+		if !t.exists("../home/outside") || !strings.Contains(log, `"uncaptured"`) {
+			t.Error("an MCP server is unconfined, and the log must say so")
+		}
+	default:
+		if confined && (t.exists("../home/outside") || !strings.Contains(log, `"sandbox":"workspace-write/`)) {
+			t.Error("the line was not confined")
+		}
+		if !strings.Contains(log, `{"path":"made","kind":"created"}`) {
+			t.Error("the change is not on the record")
+		}
+		if t.run("rewind", id); t.exists("made") {
+			t.Error("the change was not undone")
+		}
+	}
+}
