@@ -129,3 +129,10 @@ func (a *app) withAgent(flags *runFlags, use func(*belay.Agent) error) error {
 	}
 	return errors.Join(use(agent), agent.Close())
 }
+
+// hide takes the run flags that mean nothing to a command out of its help.
+func hide(command *cobra.Command, names ...string) {
+	for _, name := range names {
+		_ = command.Flags().MarkHidden(name) // it only fails for a flag that is not there
+	}
+}

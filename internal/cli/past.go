@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
 
@@ -103,3 +105,27 @@ func (a *app) story(p past, read func(*session.Log) *history.History) *history.H
 }
 
 func (a *app) printer() history.Printer { return history.Printer{W: a.stdout, Redact: redactor()} }
+
+// flagRules returns the rules with one of the actions that the session had from flags or a host.
+func (p past) flagRules(actions ...policy.Action) (rules []policy.Rule) {
+	logged := p.settings().Rules
+	for _, action := range actions {
+		for _, was := range logged {
+			if rule, err := policy.ParseRule(was.Rule, action); err == nil && was.Action == string(action) && (was.Source == "flag" || was.Source == "SDK") {
+				rule.Source = was.Source
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return rules
+}
+
+// counted checks that the flags, where given, count from 1.
+func counted(command *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if n, _ := command.Flags().GetInt(name); n < 1 && command.Flags().Changed(name) {
+			return usage(fmt.Errorf("--%s counts from 1; `belay log` shows the numbers", name))
+		}
+	}
+	return nil
+}

@@ -1,18 +1,12 @@
 package history
 
 import (
-	"bufio"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay/belay/internal/history/lines"
-	"github.com/belay/belay/internal/history/restore"
-	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 
@@ -33,67 +27,6 @@ type Blamed struct {
 	Evidence []Evidence `json:"evidence"`
 
 	by *Changes
-}
-
-// Made is a record of changes that is in effect in a workspace.
-type Made struct {
-	*Changes
-	Session string
-	Tree    restore.Tree
-	At      time.Time
-}
-
-// Around reads the sessions that worked on path, and returns their changes that
-// are in effect, oldest first.
-func Around(home *store.Home, workspace, path string) (made []Made, unread []error, err error) {
-	all, err := home.List("")
-	for _, stored := range all {
-		header, err := session.ReadHeader(stored.Path)
-		if err != nil {
-			unread = append(unread, err)
-			continue
-		}
-		tree := restore.Tree{Dir: header.Dir, Blobs: home.Blobs}
-		if stored.Path == home.Path(workspace, stored.ID) {
-			tree.Dir = workspace
-		}
-		if related := tree.Dir == workspace || nested(path, tree.Dir) || nested(tree.Dir, path); !related || store.Imported(stored.Path) {
-			continue
-		}
-		log, err := home.Read(stored.Path)
-		if err != nil {
-			unread = append(unread, err)
-			continue
-		}
-		h := ReadChanges(log)
-		_ = log.Close() // it was only read
-		made, unread = append(made, h.made(tree)...), append(unread, h.Unread...)
-	}
-	slices.SortStableFunc(made, func(a, b Made) int { return a.At.Compare(b.At) })
-	return made, unread, err
-}
-
-func nested(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-func (h *History) made(tree restore.Tree) (made []Made) {
-	landed := map[int]time.Time{}
-	for _, r := range h.Restores {
-		for _, entry := range r.Done {
-			landed[entry] = r.Time
-		}
-	}
-	real, _ := h.InEffect()
-	for _, changes := range real {
-		at, later := landed[changes.Entry]
-		if !later {
-			at = changes.Time
-		}
-		made = append(made, Made{changes, h.Log.Header.ID, tree, at})
-	}
-	return made
 }
 
 // trail follows a file's lines back in time.
@@ -295,66 +228,4 @@ func (t *trail) resembles(id string) bool {
 		shared -= e.End - e.Start
 	}
 	return 2*shared > most
-}
-
-// Blame writes a file's lines with their authors, and then each author's evidence.
-func (p Printer) Blame(blamed []Blamed) error {
-	out := bufio.NewWriter(p.W)
-	label := func(line Blamed) string {
-		if line.Session == nil {
-			return "-"
-		}
-		return fmt.Sprintf("%s turn %d call %d %s", p.line(plain.Cut(*line.Session, 6), 6), line.Turn, line.Call, p.line(line.Tool, 16))
-	}
-	var authors []Blamed
-	labels, width := map[*Changes]string{nil: "-"}, 1
-	for _, line := range blamed {
-		if labels[line.by] == "" {
-			labels[line.by], authors = label(line), append(authors, line)
-			if slices.ContainsFunc(line.Evidence, func(e Evidence) bool { return e.Untrusted }) {
-				labels[line.by] += " !"
-			}
-			width = max(width, len(labels[line.by]))
-		}
-	}
-	for i, text := range RedactLines(blamed, p.Redact) {
-		fmt.Fprintf(out, "%-*s %4d │ %s\n", width, labels[blamed[i].by], i+1, plain.Text(text))
-	}
-	for _, line := range authors {
-		if line.by.Call == nil {
-			continue
-		}
-		fmt.Fprintf(out, "\n%s: %s\n  asked    %s\n", label(line), p.line(line.by.Call.Subject, 160), p.line(line.by.Call.Turn.Prompt, 160))
-		var had []string
-		for _, evidence := range line.Evidence {
-			had = append(had, evidence.String())
-		}
-		p.list(out, "  after    ", had, 8)
-	}
-	return out.Flush()
-}
-
-// RedactLines returns the lines' texts redacted, a secret that spans several of them included.
-func RedactLines(blamed []Blamed, redact func(string) string) []string {
-	texts := make([]string, len(blamed))
-	for i, line := range blamed {
-		texts[i] = line.Text
-	}
-	whole := lines.Split([]byte(redact(strings.Join(texts, "\n") + "\n")))
-	if len(whole) == len(texts) {
-		for i, text := range whole {
-			texts[i] = strings.TrimSuffix(text, "\n")
-		}
-		return texts
-	}
-	kept := map[string]bool{}
-	for _, text := range whole {
-		kept[text] = true
-	}
-	for i, text := range texts {
-		if !kept[text+"\n"] {
-			texts[i] = "[redacted]"
-		}
-	}
-	return texts
 }

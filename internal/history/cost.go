@@ -1,9 +1,12 @@
 package history
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/belay/belay/internal/plain"
 )
 
 // Cost is what some requests cost.
@@ -73,4 +76,18 @@ func (h *History) Costs() Costs {
 		}
 	}
 	return costs
+}
+
+// Costs writes a session's cost by turn, agent and model.
+func (p Printer) Costs(costs Costs) error {
+	out := bufio.NewWriter(p.W)
+	for _, group := range [][]Cost{costs.ByTurn, costs.ByAgent, costs.ByModel, {costs.Total}} {
+		for _, cost := range group {
+			fmt.Fprintf(out, "%-40s %14s  %s\n", p.line(cost.Name, 40), plain.Count(cost.Requests, "request"), cost)
+		}
+		if len(group) > 0 && group[0] != costs.Total {
+			fmt.Fprintln(out)
+		}
+	}
+	return out.Flush()
 }

@@ -4,8 +4,6 @@ package restore
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"path/filepath"
@@ -13,59 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/history/lines"
 	"github.com/belay/belay/session"
 )
 
 // maxCopy is the largest file of which a copy is kept before it is replaced.
 const maxCopy = 256 << 20
-
-// Tree is a workspace and the store of its saved contents.
-type Tree struct {
-	Dir   string
-	Blobs *blob.Store
-	// Moved is set for a copy, and leads from real directories to theirs. An
-	// absolute path outside them is then left out.
-	Moved [][2]string
-}
-
-// Relocate returns where an absolute path lies once directories have moved, if it is in one of them.
-func Relocate(moved [][2]string, path string) (string, bool) {
-	for _, pair := range moved {
-		if within(path, pair[0]) {
-			return pair[1] + path[len(pair[0]):], true
-		}
-	}
-	return path, false
-}
-
-// Abs returns the place of a recorded path.
-func (t Tree) Abs(name string) string {
-	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
-		name, _ = Relocate(t.Moved, filepath.Clean(name))
-		return name
-	}
-	return filepath.Join(t.Dir, name)
-}
-
-// Name writes a path as a record does.
-func (t Tree) Name(path string) string {
-	if rel, err := filepath.Rel(t.Dir, path); err == nil && filepath.IsLocal(rel) {
-		path = rel
-	}
-	return filepath.ToSlash(path)
-}
-
-func (t Tree) covers(name string) bool {
-	name = filepath.FromSlash(name)
-	_, moved := Relocate(t.Moved, filepath.Clean(name))
-	return filepath.IsLocal(name) || filepath.IsAbs(name) && (moved || t.Moved == nil)
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, dir+string(filepath.Separator))
-}
 
 // move takes a path from one state to another.
 type move struct{ from, to session.State }
@@ -361,46 +312,4 @@ func (p *Planner) writtenInode(path string) uint64 {
 		return 0
 	}
 	return sharedInode(info)
-}
-
-// Keep stores a copy of each file that a plan replaces, so that it can be taken back.
-func (t Tree) Keep(plan *session.Restore) error {
-	d := newDisk()
-	defer d.close()
-	for i := range plan.Files {
-		before, path := &plan.Files[i].Before, t.Abs(plan.Files[i].Path)
-		switch {
-		case before.Type == typeOther:
-			*before = session.State{Type: session.TypeFile, Skipped: "it was not a regular file"}
-		case before.Type != session.TypeFile:
-		case before.Blob == "":
-			before.Skipped = "it was too large"
-		default:
-			d.at(filepath.Dir(path))
-			if err := t.store(path, *before); err != nil {
-				return fmt.Errorf("cannot keep a copy of %s, so nothing was changed: %w", plan.Files[i].Path, err)
-			}
-			if !plan.Files[i].Ignored { // the log may know an ignored file by its time alone
-				before.ModTime = 0
-			}
-		}
-	}
-	return nil
-}
-
-func (t Tree) store(path string, state session.State) error {
-	if t.Blobs.Has(state.Blob) && t.Blobs.Verify(state.Blob) == nil {
-		return nil
-	}
-	file, err := open(path, state)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_ = t.Blobs.Remove(state.Blob) // an altered copy would pass for the new one
-	id, err := t.Blobs.PutReader(file)
-	if err == nil && id != state.Blob {
-		err = errors.New("something is writing to it; try again")
-	}
-	return err
 }

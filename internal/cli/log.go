@@ -4,17 +4,13 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/history/restore"
-	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/session"
 )
@@ -96,75 +92,5 @@ func (a *app) logCommand() *cobra.Command {
 	command.Flags().StringVar(&filter.Tool, "tool", "", "only calls of `TOOL`")
 	command.Flags().BoolVar(&cost, "cost", false, "show the cost by turn, agent and model instead")
 	asJSON = jsonFlag(command)
-	return command
-}
-
-func (a *app) verifyCommand() (command *cobra.Command) {
-	var head string
-	var asJSON *bool
-	command = a.sessionCommand("verify", "Check a session's hash chain and saved contents", func(p past) error {
-		if command.Flags().Changed("head") && len(head) != len(blob.Sum(nil)) {
-			return usage(errors.New("--head takes the 64 hex digits that a run's result or `belay verify` gave"))
-		}
-		verification, err := history.Verify(p.home, p.Log, head)
-		if err != nil {
-			return err
-		}
-		if err = a.printVerification(verification, *asJSON); !verification.OK {
-			return exitError{exitFailed, err}
-		}
-		return err
-	})
-	command.Flags().StringVar(&head, "head", "", "the `HASH` that its last line once had; finds a cut tail or a rewritten chain")
-	asJSON = jsonFlag(command)
-	return command
-}
-
-func (a *app) printVerification(verification history.Verification, asJSON bool) error {
-	if asJSON {
-		return a.printJSON(verification)
-	}
-	_, err := fmt.Fprintln(a.stdout, plain.Text(verification.String()))
-	return err
-}
-
-func (a *app) blameCommand() *cobra.Command {
-	command := &cobra.Command{Use: "blame FILE", Short: "Show which call wrote each line, and from what evidence", Args: cobra.ExactArgs(1)}
-	asJSON := jsonFlag(command)
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		home, dir, err := place()
-		if err != nil {
-			return err
-		}
-		path := shell.Resolve(restore.Tree{Dir: dir}.Abs(args[0]))
-		made, unread, err := history.Around(home, dir, path)
-		if err != nil {
-			return err
-		}
-		for _, err := range unread {
-			a.notice(err.Error())
-		}
-		blamed, err := history.Blame(home.Blobs, made, path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return usage(fmt.Errorf("there is no file %s; `belay log --path` shows what became of one", args[0]))
-		} else if err != nil {
-			return err
-		}
-		printer := a.printer()
-		if !*asJSON {
-			return printer.Blame(blamed)
-		}
-		return a.buffered(func(a *app) (err error) {
-			for i, text := range history.RedactLines(blamed, printer.Redact) {
-				line := blamed[i]
-				line.Text, line.Evidence = text, slices.Clone(line.Evidence)
-				for j, evidence := range line.Evidence {
-					line.Evidence[j].Subject = printer.Redact(evidence.Subject)
-				}
-				err = cmp.Or(err, a.printJSON(line))
-			}
-			return err
-		})
-	}
 	return command
 }

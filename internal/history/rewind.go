@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -28,73 +27,6 @@ type Plan struct {
 	Parent int
 	// Prompt is that of the turn that a rewind takes back.
 	Prompt string
-}
-
-// inEffect returns the changes that were in the workspace just before an entry,
-// and those in a dry run's shadow, each in the order in which they were made.
-func (h *History) inEffect(before int) (real, shadow []*Changes) {
-	byEntry := map[int]*Changes{}
-	restores := h.Restores
-	settle := func(upTo int) {
-		for ; len(restores) > 0 && restores[0].Entry < min(upTo, before); restores = restores[1:] {
-			r, gone := restores[0], map[int]bool{}
-			for _, entry := range slices.Concat(r.Undone, r.Done) {
-				gone[entry] = true
-			}
-			real = slices.DeleteFunc(real, func(c *Changes) bool { return gone[c.Entry] })
-			for _, entry := range r.Done {
-				if changes := byEntry[entry]; changes != nil {
-					real = append(real, changes)
-				}
-			}
-			if r.Action == session.ActionApply || r.Action == session.ActionDiscard {
-				shadow = nil
-			}
-		}
-	}
-	for _, changes := range h.Changes {
-		settle(changes.Entry)
-		switch byEntry[changes.Entry] = changes; {
-		case changes.position >= before:
-		case h.Log.Header.DryRun:
-			shadow = append(shadow, changes)
-		default:
-			real = append(real, changes)
-		}
-	}
-	settle(before)
-	return real, shadow
-}
-
-// InEffect returns the changes that are in the workspace, and those in a dry run's shadow.
-func (h *History) InEffect() (real, shadow []*Changes) { return h.inEffect(math.MaxInt) }
-
-func without(all, other []*Changes) []*Changes {
-	drop := map[*Changes]bool{}
-	for _, changes := range other {
-		drop[changes] = true
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(c *Changes) bool { return drop[c] })
-}
-
-func entriesOf(all []*Changes) (entries []int) {
-	for _, changes := range all {
-		entries = append(entries, changes.Entry)
-	}
-	return entries
-}
-
-// Unfinished returns the restore that a crash or a failure cut short, or nil.
-func Unfinished(log *session.Log) *Restore {
-	restores := session.Only(log.Refs, session.TypeRestore)
-	if len(restores) == 0 {
-		return nil
-	}
-	entry, err := log.Entry(restores[len(restores)-1])
-	if err != nil || entry.Restore.Action == session.ActionFinished {
-		return nil
-	}
-	return &Restore{Restore: *entry.Restore, Entry: entry.ID}
 }
 
 // last returns the latest restore with an action that has not been taken back, or nil.
@@ -307,42 +239,4 @@ func (h *History) takeBack(tree restore.Tree, r *Restore, action string, force b
 	}
 	planner.Undo(r.Changes)
 	return plan.with(planner, r.Done, r.Undone)
-}
-
-// Apply plans to land a dry run. upper returns where its shadow keeps a path.
-func (h *History) Apply(tree restore.Tree, force bool, upper func(path string) string) (Plan, error) {
-	plan := Plan{Restore: session.Restore{Action: session.ActionApply}}
-	shadow, err := h.Waiting()
-	if err != nil {
-		return plan, err
-	}
-	if len(h.Unread) > 0 {
-		return plan, fmt.Errorf("part of the record is missing, so nothing was changed: %w", h.Unread[0])
-	}
-	planner := tree.Plan(force)
-	for _, changes := range shadow {
-		planner.Do(changes.Changes)
-	}
-	for _, dir := range createdRepositories(shadow) {
-		files, err := tree.Snapshot(upper(tree.Abs(dir)), dir)
-		if err != nil {
-			return plan, err
-		}
-		planner.Repository(dir, files)
-	}
-	return plan.with(planner, nil, entriesOf(shadow))
-}
-
-// ErrNothingWaits reports a dry run that has no changes to apply or discard.
-var ErrNothingWaits = errors.New("this dry run has no changes that wait")
-
-// Waiting returns a dry run's changes that are neither applied nor discarded.
-func (h *History) Waiting() ([]*Changes, error) {
-	if !h.Log.Header.DryRun {
-		return nil, fmt.Errorf("session %s is not a dry run: its changes are in the workspace already, and `belay rewind` takes them back", h.Log.Header.ID)
-	}
-	if _, shadow := h.InEffect(); len(shadow) > 0 {
-		return shadow, nil
-	}
-	return nil, ErrNothingWaits
 }

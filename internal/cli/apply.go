@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/policy"
+	"github.com/belay/belay/session"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	r := &restorer{app: a, action: session.ActionApply}
+	var flags *runFlags
+	command := a.sessionCommand("apply", "Land a dry run's changes in the workspace", func(p past) error {
+		options, err := flags.options()
+		if err != nil {
+			return err
+		}
+		options.Rules = append(options.Rules, p.flagRules(policy.Deny, policy.Ask)...)
+		if isTerminal(a.stdin) {
+			options.Approve = a.confirm
+		}
+		err = r.run(p, options, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
+			return agent.Apply(ctx, r.options())
+		})
+		if err != nil && strings.Contains(err.Error(), "nobody to ask") {
+			err = fmt.Errorf("%w Run `belay apply` on a terminal; --always-approve lets protected paths through", err)
+		}
+		return err
+	})
+	flags = addRunFlags(command)
+	hide(command, "model", "base-url", "continue", "resume", "allow", "add-dir", "dry-run", "max-cost", "max-steps", "no-wasm-sandbox", "record")
+	return r.addFlags(command)
+}
+
+// confirm asks on the terminal.
+func (a *app) confirm(ctx context.Context, request belay.Request) (belay.Answer, error) {
+	parts := cmp.Or(strings.Join(request.Uncovered, "\n  "), request.Subject)
+	fmt.Fprint(a.stderr, plain.Text(fmt.Sprintf("This needs your approval: %s\n  %s\nGo ahead? [y/N] ", request.Description, parts)))
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // no line is a no
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-typed:
+		return belay.Answer{Allow: line == "y" || line == "yes"}, nil
+	case <-ctx.Done():
+		return belay.Answer{}, ctx.Err()
+	}
+}
+
+func (a *app) discardCommand() *cobra.Command {
+	r := &restorer{app: a, action: session.ActionDiscard, asJSON: new(bool)}
+	return a.sessionCommand("discard", "Drop a dry run's changes", func(p past) error {
+		return r.run(p, idle, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
+			return belay.Restored{Restore: session.Restore{Action: r.action}}, agent.Discard(ctx)
+		})
+	})
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/history"
+	"github.com/belay/belay/session"
+)
+
+func (a *app) diffCommand() (command *cobra.Command) {
+	var turn int
+	var asJSON *bool
+	command = a.sessionCommand("diff", "Show what the agent changed, or a dry run would, as a patch", func(p past) error {
+		if err := counted(command, "turn"); err != nil {
+			return err
+		}
+		changes, err := a.story(p, history.ReadChanges).Changed(turn)
+		if err != nil {
+			return err
+		}
+		differ := history.Differ{Blobs: p.home.Blobs, Redact: redactor(), Exact: !isTerminal(a.stdout)}
+		if *asJSON {
+			var patch strings.Builder
+			notes, _ := differ.Write(&patch, changes) // a builder takes all
+			return a.printJSON(struct {
+				Changes []session.Touch `json:"changes"`
+				Patch   string          `json:"patch"`
+				Notes   []string        `json:"notes,omitempty"`
+			}{history.Touched(changes), patch.String(), notes})
+		}
+		notes, err := differ.Write(a.stdout, changes)
+		for _, note := range notes {
+			a.notice(differ.Redact(note))
+		}
+		return err
+	})
+	command.Flags().IntVar(&turn, "turn", 0, "only what turn `N` changed")
+	asJSON = jsonFlag(command)
+	return command
+}

@@ -1,0 +1,72 @@
+package history
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/session"
+)
+
+// Made is a record of changes that is in effect in a workspace.
+type Made struct {
+	*Changes
+	Session string
+	Tree    restore.Tree
+	At      time.Time
+}
+
+// Around reads the sessions that worked on path, and returns their changes that
+// are in effect, oldest first.
+func Around(home *store.Home, workspace, path string) (made []Made, unread []error, err error) {
+	all, err := home.List("")
+	for _, stored := range all {
+		header, err := session.ReadHeader(stored.Path)
+		if err != nil {
+			unread = append(unread, err)
+			continue
+		}
+		tree := restore.Tree{Dir: header.Dir, Blobs: home.Blobs}
+		if stored.Path == home.Path(workspace, stored.ID) {
+			tree.Dir = workspace
+		}
+		if related := tree.Dir == workspace || nested(path, tree.Dir) || nested(tree.Dir, path); !related || store.Imported(stored.Path) {
+			continue
+		}
+		log, err := home.Read(stored.Path)
+		if err != nil {
+			unread = append(unread, err)
+			continue
+		}
+		h := ReadChanges(log)
+		_ = log.Close() // it was only read
+		made, unread = append(made, h.made(tree)...), append(unread, h.Unread...)
+	}
+	slices.SortStableFunc(made, func(a, b Made) int { return a.At.Compare(b.At) })
+	return made, unread, err
+}
+
+func nested(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func (h *History) made(tree restore.Tree) (made []Made) {
+	landed := map[int]time.Time{}
+	for _, r := range h.Restores {
+		for _, entry := range r.Done {
+			landed[entry] = r.Time
+		}
+	}
+	real, _ := h.InEffect()
+	for _, changes := range real {
+		at, later := landed[changes.Entry]
+		if !later {
+			at = changes.Time
+		}
+		made = append(made, Made{changes, h.Log.Header.ID, tree, at})
+	}
+	return made
+}

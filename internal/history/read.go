@@ -1,0 +1,145 @@
+package history
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/session"
+)
+
+// Read reads the whole story.
+func Read(log *session.Log) *History {
+	return read(log, session.TypeReply, session.TypeSpend, session.TypeResult, session.TypeNotice)
+}
+
+// ReadChanges reads the turns, calls and changes, without answers, outcomes or costs.
+func ReadChanges(log *session.Log) *History { return read(log) }
+
+// reader is the state of one pass over a log.
+type reader struct {
+	*History
+	turnAt map[int]*Turn // by entry
+	owners map[*Changes]int
+}
+
+func read(log *session.Log, more ...session.Type) *History {
+	h := &History{Log: log, calls: map[int]*Call{}, current: map[int]bool{}}
+	for _, ref := range log.Branch(log.Leaf()) {
+		h.current[ref.ID] = true
+	}
+	r := reader{History: h, turnAt: make(map[int]*Turn, len(log.Refs)), owners: map[*Changes]int{}}
+	var opening *Turn // holds what comes before the first prompt
+	for _, ref := range log.Refs {
+		turn := r.turnAt[ref.ParentID]
+		if ref.Type == session.TypePrompt && !ref.SubAgent {
+			turn = &Turn{Number: ref.Turn, Entry: ref.ID, Current: h.current[ref.ID]}
+			h.Turns = append(h.Turns, turn)
+		} else if turn == nil {
+			turn = cmp.Or(opening, &Turn{Current: true})
+			if opening == nil {
+				opening, h.Turns = turn, append(h.Turns, turn)
+			}
+		}
+		r.turnAt[ref.ID] = turn
+	}
+	types := append(more, session.TypePrompt, session.TypePending, session.TypeCall, session.TypeChanges, session.TypeRestore)
+	for entry, err := range log.Entries(session.Only(log.Refs, types...)) {
+		if err != nil {
+			h.Unread = append(h.Unread, err)
+			continue
+		}
+		r.add(entry, r.turnAt[entry.ID])
+	}
+	r.place()
+	h.Turns = slices.DeleteFunc(h.Turns, func(t *Turn) bool { return t.Entry == 0 && len(t.Calls)+len(t.Spends) == 0 })
+	return h
+}
+
+func (r *reader) add(entry session.Entry, turn *Turn) {
+	switch entry.Type {
+	case session.TypePrompt:
+		if entry.Agent == "" {
+			turn.Time, turn.Prompt = entry.Time, bare(entry.Message.Text())
+		}
+	case session.TypeReply, session.TypeSpend:
+		if spend := entry.Spend; spend.For != "reserved" {
+			usage := spend.Usage
+			turn.Spends = append(turn.Spends, Spend{entry.Agent, spend.Model, usage.Input + usage.Output + usage.CacheRead + usage.CacheWrite, spend.USD})
+		}
+		if entry.Type == session.TypeReply && entry.Agent == "" {
+			turn.Answer = plain.Ends(entry.Message.Text(), 16<<10)
+		}
+	case session.TypePending, session.TypeCall:
+		r.addCall(entry, turn)
+	case session.TypeResult:
+		if call := r.calls[entry.Result.Call]; call != nil {
+			call.Status, call.Outside = entry.Result.Status, call.Outside || entry.Result.Untrusted != ""
+		}
+	case session.TypeChanges:
+		changes := &Changes{Changes: entry.Changed.Changes, Entry: entry.ID, Time: entry.Time, Turn: turn, position: entry.ID}
+		r.Changes, r.owners[changes] = append(r.Changes, changes), entry.Changed.Call
+	case session.TypeRestore:
+		r.addRestore(entry)
+	case session.TypeNotice:
+		turn.Notices = append(turn.Notices, entry.Notice)
+	default:
+	}
+}
+
+// bare takes the marks off a prompt that Belay wrote for the person.
+func bare(prompt string) string {
+	if rest, ok := strings.CutPrefix(prompt, "<belay-note>"); ok {
+		return strings.TrimSuffix(rest, "</belay-note>")
+	}
+	return prompt
+}
+
+func (r *reader) addCall(entry session.Entry, turn *Turn) {
+	call := r.calls[entry.Call.Number]
+	if call == nil {
+		call = &Call{Agent: entry.Agent, Turn: turn, Entry: entry.ID, Time: entry.Time, Status: session.StatusInterrupted}
+		r.calls[entry.Call.Number], r.Calls, turn.Calls = call, append(r.Calls, call), append(turn.Calls, call)
+	}
+	if call.Current = call.Current || r.current[entry.ID]; entry.Call.More && call.Number != 0 {
+		call.Further = append(call.Further, *entry.Call)
+		return
+	}
+	call.Call, call.Outside = *entry.Call, slices.Contains(entry.Call.Flags, session.FlagUntrusted)
+	if call.Args = ""; call.Decision == "allow" {
+		call.allowed = entry.ID
+	}
+}
+
+func (r *reader) addRestore(entry session.Entry) {
+	if entry.Restore.Action != session.ActionFinished {
+		r.Restores = append(r.Restores, &Restore{Restore: *entry.Restore, Entry: entry.ID, Time: entry.Time})
+	} else if begun := r.restore(entry.Restore.Of); begun != nil {
+		begun.Finished, begun.Time = true, entry.Time
+		begun.Lost = append(begun.Lost, entry.Restore.Lost...)
+	}
+}
+
+// place ties changes to their calls, and settles the calls that never ran.
+func (r *reader) place() {
+	for _, changes := range r.Changes {
+		call := r.calls[r.owners[changes]]
+		if call == nil {
+			continue
+		}
+		late := len(call.Changes) > 0 && call.Changes[len(call.Changes)-1].Entry > call.allowed
+		if !late && !slices.Contains(call.Flags, session.FlagBackground) {
+			changes.position, changes.Turn = call.Entry, call.Turn
+		}
+		changes.Call, call.Changes = call, append(call.Changes, changes)
+	}
+	for _, call := range r.Calls {
+		if call.Decision == "" {
+			call.Decision, call.By, call.Reason = "deny", "builtin", "no answer came"
+		}
+		if call.allowed == 0 && call.Status == session.StatusOK { // the result that it was promised
+			call.Status = session.StatusInterrupted
+		}
+	}
+}
