@@ -33,7 +33,7 @@ linters:
             - { pkg: github.com/belay/belay/model/gemini, desc: main hands the providers in }
             - { pkg: github.com/belay/belay/model/providers, desc: main hands the providers in }
         front-ends:
-          files: ["**/internal/cli/**", "**/internal/tui/**", "**/internal/acp/**"]
+          files: ["**/internal/cli/**", "**/internal/tui/**", "**/internal/acp/**", "**/internal/controls/**"]
           deny:
             - { pkg: github.com/belay/belay/internal/gate, desc: front ends consume the SDK }
             - { pkg: github.com/belay/belay/internal/tools, desc: front ends consume the SDK }

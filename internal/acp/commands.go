@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,7 @@ import (
 
 	wire "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/controls"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/policy"
 )
@@ -45,7 +44,7 @@ func commands() []command {
 		{"log", "", "List the calls, and who allowed each", invocation.log},
 		{"blame", "FILE", "Show which call wrote each line", invocation.blame},
 		{"cost", "", "Show the cost by turn, agent and model", invocation.cost},
-		{"permissions", "[list|revoke RULE|clear]", "List the rules in force, or take grants back", invocation.permissions},
+		{"permissions", "[list|revoke N|clear]", "List the rules in force, or take grants back", invocation.permissions},
 		{"mode", "[MODE]", "Show or change the permission mode", invocation.mode},
 		{"auto", "", "Toggle auto mode", func(in invocation) error { return in.toggle(policy.Auto) }},
 		{"always-approve", "", "Toggle always-approve mode", func(in invocation) error { return in.toggle(policy.Bypass) }},
@@ -204,66 +203,30 @@ func (in invocation) sandbox() error {
 			return err
 		}
 	}
-	status := in.agent.Status()
-	rows := [][2]string{{"Profile", status.Sandbox}, {"Back end", cmp.Or(status.Backend, "none, so commands are not confined")}}
-	for _, gap := range status.SandboxGaps {
-		rows = append(rows, [2]string{"Not enforced", gap})
-	}
-	return in.table(rows)
+	return in.table(controls.Sandbox(in.agent.Status()))
 }
 
 func (in invocation) servers() error {
-	rows := [][2]string{{"Server", "State"}}
-	for _, server := range in.agent.Servers() {
-		if server.Err != nil {
-			rows = append(rows, [2]string{server.Name, server.Err.Error()})
-		} else {
-			rows = append(rows, [2]string{server.Name, server.State + " with " + plain.Count(server.Tools, "tool")})
-		}
-	}
-	if len(rows) == 1 {
+	rows := controls.Servers(in.agent)
+	if len(rows) == 0 {
 		return errors.New("there is no MCP server; add one in the editor, in .mcp.json or in config.toml")
 	}
 	return in.table(rows)
 }
 
-func (in invocation) permissions() error {
+func (in invocation) permissions() (err error) {
 	switch verb, which, _ := strings.Cut(in.args, " "); verb {
-	case "revoke", "clear":
-		err := in.revoke(func(rule policy.Rule) bool {
-			return rule.Grant && (verb == "clear" || rule.String() == strings.TrimSpace(which))
-		})
-		if err != nil {
-			return err
-		}
+	case "revoke":
+		_, err = controls.Revoke(in.agent, in.host.Home, strings.TrimSpace(which))
+	case "clear":
+		err = controls.ClearGrants(in.agent, in.host.Home)
 	case "", "list":
 	default:
-		return errUsage
+		err = errUsage
+	}
+	if err != nil {
+		return err
 	}
 	status := in.agent.Status()
-	rows := [][2]string{{"mode", string(status.Mode)}}
-	for _, rule := range status.Rules {
-		kind, from := string(rule.Action), rule.Source
-		if rule.Grant {
-			kind, from = "grant", "this "+string(cmp.Or(rule.Scope, policy.Session))
-		}
-		rows = append(rows, [2]string{kind, fmt.Sprintf("%s  (%s)", rule, from)})
-	}
-	return in.table(rows)
-}
-
-// revoke takes grants out of force, and out of the project's store.
-func (in invocation) revoke(chosen func(policy.Rule) bool) error {
-	if !slices.ContainsFunc(in.agent.Status().Rules, chosen) {
-		return errors.New("there is no such grant; /permissions lists them")
-	}
-	grants := config.Grants{BelayHome: in.host.Home.Dir, ProjectRoot: config.ProjectRoot(in.dir)}
-	stored, err := grants.List()
-	for _, rule := range stored {
-		if chosen(rule) {
-			_, failure := grants.Revoke(rule.String())
-			err = errors.Join(err, failure)
-		}
-	}
-	return errors.Join(err, in.agent.RemoveRules(chosen))
+	return in.table(append([][2]string{{"mode", string(status.Mode)}}, controls.Rules(status)...))
 }

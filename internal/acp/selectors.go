@@ -2,34 +2,24 @@ package acp
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	wire "github.com/coder/acp-go-sdk"
 
+	"github.com/belay/belay/internal/controls"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 )
 
-func mode(id policy.Mode, name, about string) wire.SessionMode {
-	return wire.SessionMode{Id: wire.SessionModeId(id), Name: name, Description: &about}
-}
-
 // modes are those that this client may choose.
-func (t *thread) modes() []wire.SessionMode {
+func (t *thread) modes() (modes []wire.SessionMode) {
 	status := t.agent.Status()
-	return slices.DeleteFunc([]wire.SessionMode{
-		mode(policy.Default, "Ask", "Asks before edits and commands"),
-		mode(policy.AcceptEdits, "Accept edits", "Edits freely, asks before commands"),
-		mode(policy.Plan, "Plan", "Reads, then puts a plan to you"),
-		mode(policy.ReadOnly, "Read only", "Reads and searches only"),
-		mode(policy.Auto, "Auto", "Edits freely; a classifier judges the rest"),
-		mode(policy.DontAsk, "Don't ask", "Denies whatever it would ask about"),
-		mode(policy.Bypass, "Always approve", "Allows all that no deny or ask rule stops"),
-	}, func(m wire.SessionMode) bool {
-		id := policy.Mode(m.Id)
-		return id != status.Mode && (id == policy.Bypass && status.BypassLocked || !t.mayChoose(id))
-	})
+	for _, m := range controls.Modes {
+		if locked := m.ID == policy.Bypass && status.BypassLocked; m.ID == status.Mode || !locked && t.mayChoose(m.ID) {
+			modes = append(modes, wire.SessionMode{Id: wire.SessionModeId(m.ID), Name: m.Title, Description: &m.About})
+		}
+	}
+	return modes
 }
 
 // mayChoose keeps a client that may not loosen a session from bypass, and within a mode that asks it nothing.

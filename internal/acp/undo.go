@@ -120,11 +120,7 @@ func (in invocation) blame() error {
 	if !in.host.Holds(path) || in.agent.Preview("read", named).Action != policy.Allow {
 		return fmt.Errorf("%s is not a file that this session may read unasked; run `belay blame` in a terminal", in.args)
 	}
-	made, unread, err := history.Around(in.host.Home, in.dir, path)
-	if err != nil {
-		return err
-	}
-	blamed, err := history.Blame(in.host.Home.Blobs, made, path)
+	blamed, unread, err := history.Blame(in.host.Home, in.dir, path)
 	if err == nil {
 		err = in.printer().Blame(blamed)
 	}

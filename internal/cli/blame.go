@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -23,18 +21,14 @@ func (a *app) blameCommand() *cobra.Command {
 			return err
 		}
 		path := shell.Resolve(restore.Tree{Dir: dir}.Abs(args[0]))
-		made, unread, err := history.Around(home, dir, path)
-		if err != nil {
+		blamed, unread, err := history.Blame(home, dir, path)
+		if errors.Is(err, history.ErrNoFile) {
+			return usage(err)
+		} else if err != nil {
 			return err
 		}
 		for _, err := range unread {
 			a.notice(err.Error())
-		}
-		blamed, err := history.Blame(home.Blobs, made, path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return usage(fmt.Errorf("there is no file %s; `belay log --path` shows what became of one", args[0]))
-		} else if err != nil {
-			return err
 		}
 		printer := a.printer()
 		if !*asJSON {

@@ -10,17 +10,17 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// Made is a record of changes that is in effect in a workspace.
-type Made struct {
+// landed is a record of changes that is in effect in a workspace.
+type landed struct {
 	*Changes
 	Session string
 	Tree    restore.Tree
 	At      time.Time
 }
 
-// Around reads the sessions that worked on path, and returns their changes that
+// around reads the sessions that worked on path, and returns their changes that
 // are in effect, oldest first.
-func Around(home *store.Home, workspace, path string) (made []Made, unread []error, err error) {
+func around(home *store.Home, workspace, path string) (made []landed, unread []error, err error) {
 	all, err := home.List("")
 	for _, stored := range all {
 		header, err := session.ReadHeader(stored.Path)
@@ -44,7 +44,7 @@ func Around(home *store.Home, workspace, path string) (made []Made, unread []err
 		_ = log.Close() // it was only read
 		made, unread = append(made, h.made(tree)...), append(unread, h.Unread...)
 	}
-	slices.SortStableFunc(made, func(a, b Made) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(made, func(a, b landed) int { return a.At.Compare(b.At) })
 	return made, unread, err
 }
 
@@ -53,20 +53,20 @@ func nested(path, dir string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func (h *History) made(tree restore.Tree) (made []Made) {
-	landed := map[int]time.Time{}
+func (h *History) made(tree restore.Tree) (made []landed) {
+	restored := map[int]time.Time{}
 	for _, r := range h.Restores {
 		for _, entry := range r.Done {
-			landed[entry] = r.Time
+			restored[entry] = r.Time
 		}
 	}
 	real, _ := h.InEffect()
 	for _, changes := range real {
-		at, later := landed[changes.Entry]
+		at, later := restored[changes.Entry]
 		if !later {
 			at = changes.Time
 		}
-		made = append(made, Made{changes, h.Log.Header.ID, tree, at})
+		made = append(made, landed{changes, h.Log.Header.ID, tree, at})
 	}
 	return made
 }

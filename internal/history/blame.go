@@ -1,12 +1,15 @@
 package history
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/history/lines"
+	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 
@@ -41,9 +44,24 @@ type trail struct {
 	replaced map[[2]string]int // the first record that replaced a path's blob
 }
 
-// Blame gives each line of the file at path to the call that wrote it.
-func Blame(blobs session.Blobs, made []Made, path string) ([]Blamed, error) {
-	if info, err := os.Stat(path); err != nil {
+// ErrNoFile reports that the file to blame is not there.
+var ErrNoFile = errors.New("there is no such file; `belay log --path` shows what became of one")
+
+// Blame gives each line of the file at path, whose links are resolved, to the call
+// that wrote it. unread says what the sessions that worked there could not tell.
+func Blame(home *store.Home, workspace, path string) (blamed []Blamed, unread []error, err error) {
+	data, err := readText(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	made, unread, err := around(home, workspace, path)
+	return follow(home.Blobs, made, path, data), unread, err
+}
+
+func readText(path string) ([]byte, error) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", path, ErrNoFile)
+	} else if err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() || info.Size() > maxBlamed {
 		return nil, fmt.Errorf("%s is not a text file of at most %d MiB; `belay log --path` lists the calls that changed it", path, maxBlamed>>20)
@@ -55,6 +73,10 @@ func Blame(blobs session.Blobs, made []Made, path string) ([]Blamed, error) {
 	if lines.Binary(data) {
 		return nil, fmt.Errorf("%s is binary or UTF-16; `belay log --path` lists the calls that changed it", path)
 	}
+	return data, nil
+}
+
+func follow(blobs session.Blobs, made []landed, path string, data []byte) []Blamed {
 	t := &trail{blobs: blobs, path: path, text: bareLines(data), open: map[int][]*Blamed{}}
 	t.replaced = map[[2]string]int{}
 	for i, m := range slices.Backward(made) {
@@ -83,7 +105,7 @@ func Blame(blobs session.Blobs, made []Made, path string) ([]Blamed, error) {
 			t.result[i].Evidence = witnesses.Before(by.Call)
 		}
 	}
-	return t.result, nil
+	return t.result
 }
 
 // bareLines leaves out line endings and a byte-order mark, whose conversion writes no line.
@@ -98,7 +120,7 @@ func bareLines(data []byte) []string {
 }
 
 // step goes back over record n, if that touched the file, and returns the record that it is now before.
-func (t *trail) step(made []Made, n int) (touched bool, before int) {
+func (t *trail) step(made []landed, n int) (touched bool, before int) {
 	m := made[n]
 	name := m.Tree.Name(t.path)
 	i := slices.IndexFunc(m.Files, func(file session.Change) bool { return file.Path == name })
@@ -171,7 +193,7 @@ func (t *trail) moveTo(state session.State) (lacking []*Blamed, known bool) {
 }
 
 // source finds the file that the same call renamed or copied to this one.
-func (t *trail) source(m Made, file session.Change) (session.Change, bool) {
+func (t *trail) source(m landed, file session.Change) (session.Change, bool) {
 	if file.Before.Blob == file.After.Blob {
 		return file, false
 	}
@@ -193,7 +215,7 @@ func (t *trail) source(m Made, file session.Change) (session.Change, bool) {
 }
 
 // renamedByHand finds a file that an agent wrote, that is gone, and that this one resembles.
-func (t *trail) renamedByHand(made []Made, tried map[string]bool) string {
+func (t *trail) renamedByHand(made []landed, tried map[string]bool) string {
 	compared := 0
 	for _, m := range slices.Backward(made) {
 		for _, file := range m.Files {

@@ -122,7 +122,9 @@ func pendingFiles(logPath string) (files []string) {
 
 // Interrupted reports whether a crash left changes that are not in the session's log yet.
 func Interrupted(log *session.Log) bool {
-	ofCall := func(file string) bool { return filepath.Ext(file) == ".jsonl" && unicode.IsDigit(rune(filepath.Base(file)[0])) }
+	ofCall := func(file string) bool {
+		return filepath.Ext(file) == ".jsonl" && unicode.IsDigit(rune(filepath.Base(file)[0]))
+	}
 	return slices.ContainsFunc(pendingFiles(log.Path), ofCall) && Unfinished(log) == nil && !store.InUse(log.Path)
 }
 

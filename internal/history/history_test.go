@@ -135,10 +135,7 @@ func TestVerifyObjectsToEveryAlteredBlob(t *testing.T) {
 }
 
 func blame(t testing.TB, home *store.Home, dir string) []Blamed {
-	path := filepath.Join(dir, "file1")
-	made, _, err := Around(home, dir, path)
-	must(t, err)
-	blamed, err := Blame(home.Blobs, made, path)
+	blamed, _, err := Blame(home, dir, filepath.Join(dir, "file1"))
 	must(t, err)
 	return blamed
 }

@@ -28,14 +28,14 @@ type Scratch struct {
 	root    string
 	top     string      // what is copied: the repository's work tree, or the launch directory
 	moved   [][2]string // from the real place to the copy
-	made    []Made      // by this session and later ones
+	made    []landed    // by this session and later ones
 	waiting bool        // Own is a dry run's, and not in the workspace
 	began   time.Time
 }
 
 // NewScratch prepares to rebuild the session h, whose launch directory is dir.
 func NewScratch(home *store.Home, h *History, dir string) (*Scratch, error) {
-	made, _, err := Around(home, dir, dir)
+	made, _, err := around(home, dir, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func NewScratch(home *store.Home, h *History, dir string) (*Scratch, error) {
 		return nil, err
 	}
 	s := &Scratch{home: home, root: root, top: dir, Temp: filepath.Join(root, "tmp"), began: h.Log.Header.Time}
-	s.made = slices.DeleteFunc(made, func(m Made) bool { return m.At.Before(s.began) })
+	s.made = slices.DeleteFunc(made, func(m landed) bool { return m.At.Before(s.began) })
 	repo, found := gitstate.Find(dir)
 	if found && repo.Top != store.UserHome(os.Getenv) {
 		s.top = repo.Top

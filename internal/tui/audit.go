@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/history"
+	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/tui/style"
 )
 
@@ -77,15 +77,7 @@ func (u *ui) blame(name string) {
 	redact := u.agent.Redact
 	u.begin("Reading", func(context.Context) step {
 		return u.written(redact, func(p history.Printer) error {
-			path, err := filepath.EvalSymlinks(u.absolute(name))
-			if err != nil {
-				return err
-			}
-			made, unread, err := history.Around(u.Home, u.Dir, path)
-			if err != nil {
-				return err
-			}
-			blamed, err := history.Blame(u.Home.Blobs, made, path)
+			blamed, unread, err := history.Blame(u.Home, u.Dir, shell.Resolve(u.absolute(name)))
 			if err != nil {
 				return err
 			}

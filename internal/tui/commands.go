@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/controls"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/tui/style"
 	"github.com/belay/belay/model"
@@ -160,14 +161,7 @@ func (u *ui) compact(focus string) {
 }
 
 func (u *ui) servers(string) {
-	var rows [][2]string
-	for _, server := range u.agent.Servers() {
-		about := server.State + ", " + plain.Count(server.Tools, "tool")
-		if server.Err != nil {
-			about = server.State + ": " + server.Err.Error()
-		}
-		rows = append(rows, [2]string{server.Name, about})
-	}
+	rows := controls.Servers(u.agent)
 	if len(rows) == 0 {
 		u.transcript.note("No MCP server is set up. Add one to .mcp.json, or as [mcp.NAME] in config.toml.")
 		return

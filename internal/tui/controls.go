@@ -2,14 +2,13 @@ package tui
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay"
-	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/controls"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/policy"
 )
@@ -19,19 +18,6 @@ func modeName(mode string) string {
 		return "always-approve"
 	}
 	return plain.Line(mode, 20)
-}
-
-var modes = [...]struct {
-	mode  policy.Mode
-	about string
-}{
-	{policy.Default, "Asks before edits and commands"},
-	{policy.AcceptEdits, "Edits freely, asks before commands"},
-	{policy.Plan, "Reads, then puts a plan to you"},
-	{policy.ReadOnly, "Reads and searches only"},
-	{policy.Auto, "Edits freely; a classifier judges the rest"},
-	{policy.DontAsk, "Denies whatever it would ask about"},
-	{policy.Bypass, "Allows all that no deny or ask rule stops"},
 }
 
 func (u *ui) changeMode(mode policy.Mode) error {
@@ -51,9 +37,9 @@ func (u *ui) announceMode(mode policy.Mode) {
 		u.transcript.fail(err)
 		return
 	}
-	for _, m := range modes {
-		if m.mode == mode {
-			u.transcript.note("%s mode. %s.", modeName(string(mode)), m.about)
+	for _, m := range controls.Modes {
+		if m.ID == mode {
+			u.transcript.note("%s mode. %s.", modeName(string(mode)), m.About)
 		}
 	}
 }
@@ -86,30 +72,29 @@ func (u *ui) mode(name string) {
 		return
 	}
 	picker := &menu{title: "Permission mode"}
-	for i, m := range modes {
-		if m.mode == u.status.Mode {
+	for i, m := range controls.Modes {
+		if m.ID == u.status.Mode {
 			picker.selected = i
 		}
-		if m.mode == policy.Bypass && u.status.BypassLocked {
-			m.about = "Locked off by the settings"
+		if m.ID == policy.Bypass && u.status.BypassLocked {
+			m.About = "Locked off by the settings"
 		}
-		picker.choices = append(picker.choices, choice{label: modeName(string(m.mode)), hint: m.about, do: func() { u.announceMode(m.mode) }})
+		picker.choices = append(picker.choices, choice{label: modeName(string(m.ID)), hint: m.About, do: func() { u.announceMode(m.ID) }})
 	}
 	u.show(picker)
 }
 
 func (u *ui) permissions(args string) {
 	verb, which, _ := strings.Cut(args, " ")
-	grants := config.Grants{BelayHome: u.Home.Dir, ProjectRoot: config.ProjectRoot(u.Dir)}
 	switch verb {
 	case "":
 		u.mode("")
 	case "list":
 		u.listRules()
 	case "revoke":
-		u.revoke(grants, strings.TrimSpace(which))
+		u.revoke(strings.TrimSpace(which))
 	case "clear":
-		err := errors.Join(grants.Clear(), u.agent.RemoveRules(func(rule policy.Rule) bool { return rule.Grant }))
+		err := controls.ClearGrants(u.agent, u.Home)
 		if u.report(err); err == nil {
 			u.transcript.note("There are no grants now. Rules in settings files are as they were.")
 		}
@@ -119,56 +104,32 @@ func (u *ui) permissions(args string) {
 	u.status = u.agent.Status()
 }
 
-// grants are the rules that answers have put in force, in the order of their numbers.
-func (u *ui) grants() []policy.Rule {
-	return slices.DeleteFunc(slices.Clone(u.status.Rules), func(rule policy.Rule) bool { return !rule.Grant })
-}
-
 func (u *ui) listRules() {
-	var rows [][2]string
-	for _, action := range []policy.Action{policy.Deny, policy.Ask, policy.Allow} {
-		for _, rule := range u.status.Rules {
-			if rule.Action == action && !rule.Grant {
-				rows = append(rows, [2]string{string(action), fmt.Sprintf("%s  (%s)", rule, u.short(rule.Source))})
-			}
-		}
-	}
-	for i, rule := range u.grants() {
-		rows = append(rows, [2]string{fmt.Sprint("grant ", i+1), fmt.Sprintf("%s  (this %s)", rule, cmp.Or(rule.Scope, policy.Session))})
-	}
+	rows := controls.Rules(u.status)
 	if len(rows) == 0 {
 		u.transcript.note("No rule or grant is in force.")
 		return
 	}
+	for i, row := range rows {
+		rows[i][1] = strings.Replace(row[1], "  ("+u.Dir+string(filepath.Separator), "  (", 1)
+	}
 	u.table(rows)
 }
 
-func (u *ui) revoke(stored config.Grants, which string) {
-	picker := &menu{title: "Revoke which grant?"}
-	for i, rule := range u.grants() {
-		revoke := func() {
-			same := func(other policy.Rule) bool { return other.Grant && other.String() == rule.String() }
-			kept, err := stored.List()
-			if slices.ContainsFunc(kept, same) {
-				_, err = stored.Revoke(rule.String())
-			}
-			err = errors.Join(err, u.agent.RemoveRules(same))
-			if u.report(err); err == nil {
-				u.transcript.note("Revoked %s.", rule)
-			}
-			u.status = u.agent.Status()
+func (u *ui) revoke(which string) {
+	if grants := controls.Grants(u.status); which == "" && len(grants) > 0 {
+		picker := &menu{title: "Revoke which grant?"}
+		for _, rule := range grants {
+			picker.choices = append(picker.choices, choice{label: u.exactLine(rule.String()), do: func() { u.revoke(rule.String()) }})
 		}
-		if which == fmt.Sprint(i+1) || which == rule.String() {
-			revoke()
-			return
-		}
-		picker.choices = append(picker.choices, choice{label: u.exactLine(rule.String()), do: revoke})
-	}
-	if which != "" || len(picker.choices) == 0 {
-		u.transcript.fail(errors.New("there is no such grant; /permissions list shows them"))
+		u.show(picker)
 		return
 	}
-	u.show(picker)
+	rule, err := controls.Revoke(u.agent, u.Home, which)
+	if u.report(err); err == nil {
+		u.transcript.note("Revoked %s.", rule)
+	}
+	u.status = u.agent.Status()
 }
 
 func sandboxName(s belay.Status) string {
@@ -219,11 +180,7 @@ func (u *ui) sandbox(name string) {
 		}
 		u.status, u.Options.Sandbox = u.agent.Status(), name
 	}
-	rows := [][2]string{{"Sandbox", u.status.Sandbox}, {"Enforced by", cmp.Or(u.status.Backend, "nothing: commands are not confined")}}
-	for _, gap := range u.status.SandboxGaps {
-		rows = append(rows, [2]string{"Gap", gap})
-	}
-	u.table(rows)
+	u.table(controls.Sandbox(u.status))
 }
 
 func (u *ui) settings(string) {
