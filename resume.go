@@ -93,9 +93,6 @@ func (a *Agent) lookBack() (before past, err error) {
 	if store.Imported(log.Path) {
 		before.settings = session.Settings{} // someone else's choice of sandbox and model does not hold here
 	}
-	if profile := before.settings.Sandbox; store.Imported(log.Path) && (profile == "off" || profile == gate.Wasm) {
-		before.settings.Sandbox = "" // somebody else's log cannot switch the sandbox off
-	}
 	// Parallel calls are logged out of order, but never by more than this many entries.
 	const reorder = 2000
 	calls := session.Only(log.Refs, session.TypeCall, session.TypePending)
