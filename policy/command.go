@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/shell"
 )
 
 const (
@@ -93,11 +95,11 @@ func (p *commandPattern) names(word string) bool {
 
 func (p *commandPattern) stops(e *subject) bool {
 	for i, text := range e.forms {
-		if e.Shell.Sequence {
-			if slices.ContainsFunc(p.sequences, func(s sequencePattern) bool { return s.match(text, len(e.Shell.Forms[i]) == 1) }) {
+		if e.command.Sequence {
+			if slices.ContainsFunc(p.sequences, func(s sequencePattern) bool { return s.match(text, len(e.command.Forms[i]) == 1) }) {
 				return true
 			}
-		} else if p.whole.match(text) || slices.ContainsFunc(p.floating, func(f floatingOptions) bool { return f.match(e.Shell.Forms[i]) }) {
+		} else if p.whole.match(text) || slices.ContainsFunc(p.floating, func(f floatingOptions) bool { return f.match(e.command.Forms[i]) }) {
 			return true
 		}
 	}
@@ -108,8 +110,8 @@ func (p *commandPattern) stops(e *subject) bool {
 func (p *commandPattern) couldStop(e *subject) bool {
 	for _, text := range e.forms {
 		switch {
-		case !strings.Contains(text, RunTime):
-		case e.Shell.Sequence:
+		case !strings.Contains(text, shell.RunTime):
+		case e.command.Sequence:
 			if slices.ContainsFunc(p.sequences, func(s sequencePattern) bool { return s.couldMatch(text) }) {
 				return true
 			}

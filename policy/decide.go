@@ -1,10 +1,11 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/shell"
 )
 
 const (
@@ -46,23 +47,14 @@ func (p *Policy) Decide(c Call) Decision {
 
 func (p *Policy) inquire(c Call) *inquiry {
 	q := &inquiry{Policy: p, Call: c, tool: canonicalTool(c.Tool)}
-	effects := c.Effects
-	has := func(kind Kind) bool {
-		return slices.ContainsFunc(effects, func(e Effect) bool { return e.Kind == kind })
-	}
-	switch {
-	case q.tool == "bash" && !has(Command):
-		effects = append(slices.Clip(effects), Effect{Kind: Command, Name: c.Subject})
-	case len(effects) == 0, !has(Use) && (freeTool(q.tool) || !builtinTool(q.tool)):
-		effects = append(slices.Clip(effects), Effect{Kind: Use, Name: c.Subject})
-	}
-	runs := slices.ContainsFunc(effects, func(e Effect) bool { return e.Shell != nil && !e.Shell.Sequence && !e.Shell.Inert })
-	q.effects = make([]judged, len(effects))
-	for i, e := range effects {
+	subjects := p.subjects(q.tool, c)
+	runs := slices.ContainsFunc(subjects, func(e subject) bool { return e.Kind == run && e.needsCover() })
+	q.effects = make([]judged, len(subjects))
+	for i, e := range subjects {
 		j := &q.effects[i]
-		j.subject = newSubject(q.tool, e, &p.at)
+		j.subject = e
 		j.matching = p.rules.matching(&j.subject, &p.at)
-		if runs && (e.Via != "" || !j.needsCover()) {
+		if runs && (e.via != "" || !j.needsCover()) {
 			// A bare deny or ask has its say on the programs, where a narrower rule or a grant can answer it.
 			j.matching = slices.DeleteFunc(j.matching, func(c *compiled) bool {
 				return c.Action != Allow && c.command == nil && (c.tool == "bash" || c.byToolName())
@@ -105,12 +97,12 @@ func (q *inquiry) declaredReadOnly() bool {
 
 // changes reports whether the call can change or send something.
 func (q *inquiry) changes() bool {
-	shell := q.tool == "bash" && q.mode == Plan
-	if q.Escalated || !readTool(q.tool) && !freeTool(q.tool) && !q.declaredReadOnly() && !shell {
+	queries := q.tool == "bash" && q.mode == Plan
+	if q.Escalated || !readTool(q.tool) && !freeTool(q.tool) && !q.declaredReadOnly() && !queries {
 		return true
 	}
 	return slices.ContainsFunc(q.effects, func(e judged) bool {
-		return e.Kind == Write || e.Kind == Host || e.Kind == Command && (!shell || e.needsCover() && !e.Shell.ReadOnly)
+		return e.Kind == Write || e.Kind == Host || e.Kind == run && (!queries || e.needsCover() && !e.command.ReadOnly)
 	})
 }
 
@@ -134,7 +126,7 @@ func (q *inquiry) denied() (Decision, bool) {
 		case !e.isPath():
 		case q.at.private(e.path, e.Kind) || q.at.private(e.target, e.Kind):
 			return Decision{Action: Deny, By: byBuiltin, Reason: q.describe(e) + " is denied: Belay's home is closed to tools"}, true
-		case e.Kind == Write && e.Via == "" && !q.at.inWorkspace(e.target) && !q.at.scratch(e.target):
+		case e.Kind == Write && e.via == "" && !q.at.inWorkspace(e.target) && !q.at.scratch(e.target):
 			return Decision{Action: Deny, By: byBuiltin, Reason: q.describe(e) + " is denied: it is outside the workspace; add its directory with --add-dir"}, true
 		}
 	}
@@ -149,9 +141,9 @@ func (q *inquiry) alwaysAsked() (Decision, bool) {
 	var asked []*judged
 	for i := range q.effects {
 		switch e := &q.effects[i]; {
-		case e.Kind == Command && e.Shell.TooComplex:
+		case e.Kind == run && e.command.TooComplex:
 			return Decision{Action: Ask, By: byBuiltin, Reason: "the command is too long or too deeply nested to check", Uncovered: []string{"the whole command"}}, true
-		case e.Removes && (q.at.vital(e.path) || q.at.vital(e.target)):
+		case e.removes && (q.at.vital(e.path) || q.at.vital(e.target)):
 			return q.ask(e, "would take the workspace or the home directory with it"), true
 		case e.winner != nil && e.winner.Action == Ask:
 			asked = append(asked, e)
@@ -178,13 +170,12 @@ func (q *inquiry) ask(e *judged, why string) Decision {
 func (q *inquiry) doubt() (*judged, *compiled) {
 	for i := range q.effects {
 		e := &q.effects[i]
-		if !slices.ContainsFunc(e.forms, func(form string) bool { return strings.Contains(form, RunTime) }) {
+		if !slices.ContainsFunc(e.forms, func(form string) bool { return strings.Contains(form, shell.RunTime) }) {
 			continue
 		}
 		for _, c := range q.rules.stoppers {
 			if c.command.couldStop(&e.subject) && winner(append(slices.Clip(e.matching), c), q.precedence).Action != Allow {
-				return e, best(q.rules.stoppers, func(c *compiled) bool { return c.command.couldStop(&e.subject) },
-					func(a, b *compiled) int { return severity(a.Action) - severity(b.Action) })
+				return e, best(q.rules.stoppers, func(c *compiled) bool { return c.command.couldStop(&e.subject) }, bySeverity)
 			}
 		}
 	}
@@ -226,21 +217,21 @@ func (q *inquiry) covered() Decision {
 func (q *inquiry) cover(e *judged) *Decision {
 	allow := func(by, reason string) *Decision { return &Decision{Action: Allow, By: by, Reason: reason} }
 	inWorkspace := e.isPath() && q.at.inWorkspace(e.target)
-	readable := e.Kind == Read && !strings.Contains(e.target, RunTime) && insideAny(q.at.readable, e.target)
+	readable := e.Kind == Read && !strings.Contains(e.target, shell.RunTime) && insideAny(q.at.readable, e.target)
 	switch {
 	case !e.needsCover(),
-		e.Via == Operand && inWorkspace,
-		e.Via != "" && e.Kind == Read && (inWorkspace || readable),
-		e.Via == Redirect && q.at.scratch(e.target):
+		e.via == shell.Operand && inWorkspace,
+		e.via != "" && e.Kind == Read && (inWorkspace || readable),
+		e.via == shell.Redirect && q.at.scratch(e.target):
 		return allow(byBuiltin, "")
 	case e.winner != nil && e.winner.Action == Allow:
 		d := q.ruled(Allow, e.winner, "allowed by the")
 		return &d
 	case e.Kind == Read && (inWorkspace || readable):
 		return allow(byBuiltin, "reading inside the workspace needs no approval")
-	case e.Kind == Command && e.Shell.ReadOnly && !q.NoSandbox:
+	case e.Kind == run && e.command.ReadOnly && !q.NoSandbox:
 		return allow(byBuiltin, "read-only commands inside the workspace need no approval")
-	case e.Kind == Use && (freeTool(q.tool) || q.declaredReadOnly()):
+	case e.Kind == use && (freeTool(q.tool) || q.declaredReadOnly()):
 		return allow(byBuiltin, q.Tool+" needs no approval")
 	case e.Kind == Write && inWorkspace && (q.mode == AcceptEdits || q.mode == Auto):
 		return allow(byMode, string(q.mode)+" mode allows edits inside the workspace")
@@ -250,48 +241,4 @@ func (q *inquiry) cover(e *judged) *Decision {
 		return allow(byMode, "auto_allow covers commands that run confined and captured")
 	}
 	return nil
-}
-
-// describe names an effect for a person.
-func (q *inquiry) describe(e *judged) string {
-	switch e.Kind {
-	case Command:
-		return "`" + shorten(e.Shell.Text) + "`"
-	case Host:
-		return "reaching " + shorten(e.Host)
-	case Read, Write:
-		verb := "reading "
-		if e.Removes {
-			verb = "removing "
-		} else if e.Kind == Write {
-			verb = "writing "
-		}
-		if strings.Contains(e.path, RunTime) {
-			return verb + "a path known only at run time"
-		}
-		if e.target != e.path {
-			return verb + q.relative(e.Path) + " (a link to " + q.relative(e.Target) + ")"
-		}
-		return verb + q.relative(e.Path)
-	case Use:
-	}
-	if freeTool(q.tool) && e.Name != "" {
-		return "using " + q.Tool + " " + shorten(e.Name)
-	}
-	return "using " + q.Tool
-}
-
-func (q *inquiry) relative(name string) string {
-	if rest, ok := q.at.spelledBelow(q.at.dir, name); ok {
-		return cmp.Or(rest, ".")
-	}
-	return name
-}
-
-func shorten(text string) string {
-	const limit = 200
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -1,6 +1,10 @@
 package policy
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/belay/belay/internal/shell"
+)
 
 // A glob is a text split at its wildcards, each of which stands for any text.
 type glob []string
@@ -28,13 +32,13 @@ func (g glob) match(text string) bool {
 
 // couldMatch reports whether some value of text's run-time parts makes it match.
 func (g glob) couldMatch(text string) bool {
-	first, last := strings.Index(text, RunTime), strings.LastIndex(text, RunTime)
+	first, last := strings.Index(text, shell.RunTime), strings.LastIndex(text, shell.RunTime)
 	switch {
 	case first < 0:
 		return g.match(text)
 	case len(g) == 1:
 		// A run-time word may also vanish, and its blank with it.
-		return glob(strings.Split(strings.ReplaceAll(text, " "+RunTime, RunTime), RunTime)).match(g[0])
+		return glob(strings.Split(strings.ReplaceAll(text, " "+shell.RunTime, shell.RunTime), shell.RunTime)).match(g[0])
 	}
 	head, tail, end := text[:first], text[last+1:], g[len(g)-1]
 	return (strings.HasPrefix(head, g[0]) || strings.HasPrefix(g[0], head)) &&

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/shell"
 )
 
 // A compiled is a rule ready to be matched.
@@ -63,54 +65,10 @@ func (c *compiled) byToolName() bool {
 	return strings.HasPrefix(c.tool, mcpPrefix) || strings.Contains(c.tool, "*")
 }
 
-// A subject is an effect ready to be matched.
-type subject struct {
-	Effect
-	tool         string
-	path, target string
-	forms        []string
-	spellings    []Spelling
-}
-
-func newSubject(tool string, e Effect, at *places) subject {
-	s := subject{Effect: e, tool: tool}
-	switch e.Kind {
-	case Read, Write:
-		s.path = at.clean(cmp.Or(e.Path, RunTime))
-		s.target = cmp.Or(at.clean(e.Target), s.path)
-	case Command:
-		if e.Shell == nil {
-			s.Shell = &Shell{Text: e.Name, Forms: [][]string{{RunTime}}}
-		}
-		for _, form := range s.Shell.Forms {
-			if s.Shell.Sequence {
-				s.forms = append(s.forms, sequenceText(form))
-			} else {
-				s.forms = append(s.forms, squeeze(strings.Join(form, " ")))
-			}
-		}
-		for _, spelling := range s.Shell.Spellings {
-			s.spellings = append(s.spellings, Spelling{squeeze(spelling.Text), spelling.Names})
-		}
-	case Host, Use:
-	}
-	return s
-}
-
-func (e *subject) isPath() bool { return e.Kind == Read || e.Kind == Write }
-
-// unparsed reports whether nothing at all is known of the command.
-func (e *subject) unparsed() bool { return len(e.spellings) == 0 && slices.Contains(e.forms, RunTime) }
-
-// needsCover is false for effects that exist only to be tried against deny and ask rules.
-func (e *subject) needsCover() bool {
-	return e.Via != Guess && (e.Kind != Command || !e.Shell.Sequence && !e.Shell.Inert)
-}
-
 func (c *compiled) matches(e *subject, at *places) bool {
 	switch {
 	case c.command != nil:
-		if e.Kind != Command {
+		if e.Kind != run {
 			return false
 		}
 		if c.Action == Allow {
@@ -122,7 +80,7 @@ func (c *compiled) matches(e *subject, at *places) bool {
 			return false
 		}
 		if c.Action == Allow {
-			return !strings.Contains(e.path, RunTime) && c.path.match(e.path, at) && (e.target == e.path || c.path.match(e.target, at))
+			return !strings.Contains(e.path, shell.RunTime) && c.path.match(e.path, at) && (e.target == e.path || c.path.match(e.target, at))
 		}
 		return c.path.match(e.path, at) || e.target != e.path && c.path.match(e.target, at)
 	case c.name == nil:
@@ -130,9 +88,9 @@ func (c *compiled) matches(e *subject, at *places) bool {
 	case c.byToolName():
 		return c.name.match(e.tool)
 	case c.tool == "fetch":
-		return c.governs(e) && c.matchesHost(cleanHost(e.Host))
+		return c.governs(e) && c.matchesHost(e.Host)
 	}
-	return c.tool == e.tool && e.Kind == Use && c.name.match(strings.ToLower(e.Name))
+	return c.tool == e.tool && e.Kind == use && c.name.match(strings.ToLower(e.name))
 }
 
 // governs reports whether the rule's tool has a say over this kind of effect, whoever causes it.
@@ -142,11 +100,10 @@ func (c *compiled) governs(e *subject) bool {
 		return c.tool == "read" || c.tool == e.tool && readTool(c.tool)
 	case Write:
 		return c.tool == "edit" || c.tool == "write" || c.tool == "read" && c.Action == Deny
-	case Command:
+	case run:
 		return c.tool == "bash"
 	case Host:
 		return c.tool == "fetch" && e.tool != "websearch"
-	case Use:
 	}
 	return false
 }
@@ -197,7 +154,7 @@ func (x *index) matching(e *subject, at *places) []*compiled {
 	if e.isPath() {
 		try(x.paths)
 	}
-	if e.Kind != Command {
+	if e.Kind != run {
 		return found
 	}
 	try(x.byProgram[""])
@@ -215,48 +172,4 @@ func (x *index) matching(e *subject, at *places) []*compiled {
 		tryProgram(s.Text)
 	}
 	return found
-}
-
-func severity(a Action) int { return slices.Index([]Action{Allow, Ask, Deny}, a) }
-
-func nearness(s Scope) int {
-	return slices.Index([]Scope{Managed, User, Project, Session}, cmp.Or(s, Session))
-}
-
-// best returns the first of rules by order, with ties broken so that the order of rules never shows.
-func best(rules []*compiled, keep func(*compiled) bool, order func(a, b *compiled) int) *compiled {
-	var top *compiled
-	for _, c := range rules {
-		if keep(c) && (top == nil || cmp.Or(order(c, top), c.specificity-top.specificity, nearness(c.Scope)-nearness(top.Scope),
-			strings.Compare(describeRule(top.Rule), describeRule(c.Rule))) > 0) {
-			top = c
-		}
-	}
-	return top
-}
-
-// winner picks the rule that decides one effect from those that match it.
-func winner(rules []*compiled, precedence Precedence) *compiled {
-	bySeverity := func(a, b *compiled) int { return severity(a.Action) - severity(b.Action) }
-	all := func(*compiled) bool { return true }
-	top := best(rules, all, bySeverity)
-	if precedence == ByScope {
-		top = best(rules, func(c *compiled) bool { return c.Scope == Managed && c.Action == Deny }, bySeverity)
-		if top != nil {
-			return top
-		}
-		top = best(rules, all, func(a, b *compiled) int {
-			return cmp.Or(nearness(a.Scope)-nearness(b.Scope), a.specificity-b.specificity, bySeverity(a, b))
-		})
-	}
-	if top != nil && top.Action == Ask {
-		top = cmp.Or(best(rules, func(c *compiled) bool { return c.Grant && c.Action == Allow }, bySeverity), top)
-	}
-	if precedence == ByScope && top != nil && top.Action == Allow {
-		allow := top
-		top = cmp.Or(best(rules, func(c *compiled) bool {
-			return c.Action == Deny && c.specificity >= allow.specificity || c.Action == Ask && c.Scope == Managed && !allow.Grant
-		}, bySeverity), top)
-	}
-	return top
 }

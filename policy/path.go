@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/shell"
 )
 
 // places holds a Config's directories: clean, with slashes, and folded if need be.
@@ -74,12 +76,12 @@ func unshared(root, name string) string {
 }
 
 func (p *places) inWorkspace(name string) bool {
-	return !strings.Contains(name, RunTime) && insideAny(p.workspace, name)
+	return !strings.Contains(name, shell.RunTime) && insideAny(p.workspace, name)
 }
 
 // scratch reports whether name is in the temp directory and belongs to nothing else.
 func (p *places) scratch(name string) bool {
-	return inside(p.temp, name) && !strings.Contains(name, RunTime) && !insideAny(p.workspace, name) && !inside(p.home, name) && !inside(p.belay, name)
+	return inside(p.temp, name) && !strings.Contains(name, shell.RunTime) && !insideAny(p.workspace, name) && !inside(p.home, name) && !inside(p.belay, name)
 }
 
 // private reports whether name is Belay's own, and so closed to this kind of effect.

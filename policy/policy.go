@@ -68,19 +68,32 @@ func New(cfg Config) (*Policy, error) {
 	return p, nil
 }
 
-// Match reports whether rule matches one effect of a call to tool. Only the
-// directories and FoldCase of cfg are used.
-func Match(cfg Config, rule Rule, tool string, effect Effect) bool {
-	at := newPlaces(cfg)
-	e := newSubject(canonicalTool(tool), effect, &at)
-	return rule.check() == nil && compile(rule, &at).matches(&e, &at)
+// Match reports whether rule matches a call: a deny or ask any part of it, an
+// allow all of it. Only the directories and FoldCase of cfg are used.
+func Match(cfg Config, rule Rule, c Call) bool {
+	cfg.Mode, cfg.Precedence, cfg.Rules = "", "", []Rule{rule}
+	p, err := New(cfg)
+	if err != nil {
+		return false
+	}
+	_, matches := p.Winner(c)
+	return matches
 }
 
-// Winner returns the rule that decides one effect of a call to tool, if any matches.
-func (p *Policy) Winner(tool string, effect Effect) (Rule, bool) {
-	e := newSubject(canonicalTool(tool), effect, &p.at)
-	if c := winner(p.rules.matching(&e, &p.at), p.precedence); c != nil {
-		return c.Rule, true
+// Winner returns the rule that wins for a call, whatever the mode. An allow wins
+// only if allows match all of the call: of a command line, every command.
+// The paths that a line names, and all that is built in, are for [Policy.Decide].
+func (p *Policy) Winner(c Call) (Rule, bool) {
+	var winners []*compiled
+	whole := true
+	for _, e := range p.inquire(c).effects {
+		counts := e.needsCover() && e.via == ""
+		if whole = whole && (e.winner != nil || !counts); e.winner != nil && (counts || e.winner.Action != Allow) {
+			winners = append(winners, e.winner)
+		}
+	}
+	if top := best(winners, func(c *compiled) bool { return whole || c.Action != Allow }, bySeverity); top != nil {
+		return top.Rule, true
 	}
 	return Rule{}, false
 }
@@ -108,17 +121,3 @@ func (p *Policy) HasReadDeny() bool { return p.readRules != nil }
 
 // Protected reports whether an absolute path is one that no allow rule opens to writing.
 func (p *Policy) Protected(path string) bool { return p.at.protected(p.at.clean(path)) }
-
-func describeRule(r Rule) string {
-	text := fmt.Sprintf("%s rule %s", r.Action, r)
-	if r.Grant {
-		text = "grant " + r.String()
-	}
-	if r.Source != "" {
-		text += " (" + r.Source + ")"
-	}
-	if r.Reason != "" {
-		text += ": " + r.Reason
-	}
-	return text
-}

@@ -3,7 +3,6 @@ package policy_test
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/belay/belay/policy"
@@ -29,10 +28,7 @@ func compile(t testing.TB, cfg policy.Config) *policy.Policy {
 	return p
 }
 
-func command(line string) policy.Call {
-	s := &policy.Shell{Text: line, Forms: [][]string{strings.Fields(line)}, Spellings: []policy.Spelling{{Text: line}}, ReadOnly: line == "ls", Suggest: line}
-	return policy.Call{Tool: "bash", Subject: line, Effects: []policy.Effect{{Kind: policy.Command, Shell: s}}}
-}
+func command(line string) policy.Call { return policy.Call{Tool: "bash", Subject: line} }
 
 func file(tool string, kind policy.Kind, path string) policy.Call {
 	return policy.Call{Tool: tool, Subject: path, Effects: []policy.Effect{{Kind: kind, Path: path}}}
@@ -45,6 +41,18 @@ func ExamplePolicy_Decide() {
 	d := p.Decide(policy.Call{Tool: "read", Effects: []policy.Effect{{Kind: policy.Read, Path: "/project/api/.env"}}})
 	fmt.Println(d.Action, "-", d.Reason)
 	// Output: deny - reading api/.env matches the deny rule Read(.env) (config.toml:3)
+}
+
+func ExampleMatch() {
+	allow, _ := policy.ParseRule("Bash(git *)", policy.Allow)
+	deny, _ := policy.ParseRule("Bash(rm *)", policy.Deny)
+	for _, line := range []string{"git add . && git commit", "git status && sudo rm x"} {
+		call := policy.Call{Tool: "bash", Subject: line}
+		fmt.Println(policy.Match(policy.Config{}, allow, call), policy.Match(policy.Config{}, deny, call))
+	}
+	// Output:
+	// true false
+	// false true
 }
 
 func TestRulesAreReadAsWritten(t *testing.T) {
@@ -76,7 +84,7 @@ func TestScopePrecedencePicksOneRule(t *testing.T) {
 		"managed deny":                     {rule(t, deny, managed, "Bash"), rule(t, allow, session, "Bash(git push)")},
 	} {
 		p := compile(t, policy.Config{Precedence: policy.ByScope, Rules: []policy.Rule{c.loser, c.winner}})
-		got, _ := p.Winner("bash", command("git push").Effects[0])
+		got, _ := p.Winner(command("git push"))
 		if d := p.Decide(command("git push")); got != c.winner || d.Action != c.winner.Action {
 			t.Errorf("%s: %v won, and the decision is %s", name, got, d.Action)
 		}

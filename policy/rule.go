@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/belay/belay/internal/shell"
 )
 
 // A Rule allows, denies or asks about the calls that it matches.
@@ -97,7 +99,7 @@ func (r Rule) check() error {
 	if r.bare() {
 		return nil
 	}
-	if strings.ContainsAny(r.Specifier, RunTime+boundary) {
+	if strings.ContainsAny(r.Specifier, shell.RunTime+boundary) {
 		return errors.New("the specifier holds a control character")
 	}
 	switch tool := canonicalTool(r.Tool); {

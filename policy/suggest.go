@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/shell"
 )
 
 // explain lists the effects that lack approval and, if each has a sound rule, the grants that would give it.
@@ -38,8 +40,8 @@ func (q *inquiry) explain(d *Decision, lacking []*judged) {
 func (q *inquiry) suggest(e *judged) (Rule, bool) {
 	r := Rule{Tool: q.Tool}
 	switch {
-	case e.Kind == Command:
-		r = Rule{Tool: "Bash", Specifier: e.Shell.Suggest}
+	case e.Kind == run:
+		r = Rule{Tool: "Bash", Specifier: e.command.Suggest}
 	case e.Kind == Read:
 		r = Rule{Tool: "Read", Specifier: q.exactPath(e)}
 	case e.Kind == Write:
@@ -47,11 +49,11 @@ func (q *inquiry) suggest(e *judged) (Rule, bool) {
 	case q.tool == "websearch":
 		r.Tool = "WebSearch"
 	case e.Kind == Host && !strings.Contains(e.Host, "*"):
-		r = Rule{Tool: "WebFetch", Specifier: "domain:" + cleanHost(e.Host)}
-	case (q.tool == "agent" || q.tool == "skill") && !strings.Contains(e.Name, "*"):
-		r = Rule{Tool: strings.ToUpper(q.tool[:1]) + q.tool[1:], Specifier: e.Name}
+		r = Rule{Tool: "WebFetch", Specifier: "domain:" + e.Host}
+	case (q.tool == "agent" || q.tool == "skill") && !strings.Contains(e.name, "*"):
+		r = Rule{Tool: strings.ToUpper(q.tool[:1]) + q.tool[1:], Specifier: e.name}
 	}
-	wholeTool := q.tool == "websearch" || e.Kind == Use && !builtinTool(q.tool)
+	wholeTool := q.tool == "websearch" || e.Kind == use && !builtinTool(q.tool)
 	parsed, err := ParseRule(r.String(), Allow)
 	if err != nil || parsed.Specifier != r.Specifier || parsed.bare() && !wholeTool || strings.ContainsAny(r.String(), "\n\r") || strings.Contains(r.Tool, "*") {
 		return Rule{}, false
@@ -63,7 +65,7 @@ func (q *inquiry) suggest(e *judged) (Rule, bool) {
 // exactPath spells e's path so that it means the same from any launch directory of the project.
 func (q *inquiry) exactPath(e *judged) string {
 	// A rule for a directory also matches all that it holds.
-	if strings.Contains(e.path, RunTime) || e.path == "/" || e.path == q.at.home {
+	if strings.Contains(e.path, shell.RunTime) || e.path == "/" || e.path == q.at.home {
 		return ""
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace

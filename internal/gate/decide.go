@@ -52,6 +52,7 @@ func (c *call) policyCall(r reach) policy.Call {
 	}
 	if r.Command != "" {
 		sandbox := c.Sandbox()
+		asked.Line = &r.line
 		asked.NoSandbox = sandbox.Backend == "" && sandbox.Profile != "off" || c.PowerShell()
 		asked.Confined = c.runner.Confinement(c.command(r, false)) != "off"
 	}

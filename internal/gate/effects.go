@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,8 +17,8 @@ import (
 type reach struct {
 	Intent
 	effects []policy.Effect
-	line    shell.Analysis
-	dir     string // where the command starts
+	line    shell.Analysis // empty unless there is a Command
+	dir     string         // where the command starts
 }
 
 func (c *call) resolve(intent Intent) (reach, error) {
@@ -46,9 +45,6 @@ func (c *call) resolve(intent Intent) (reach, error) {
 		if err := c.resolveCommand(&r); err != nil {
 			return r, err
 		}
-	}
-	if c.tool.foreign && len(r.effects) > 0 {
-		r.effects = append(r.effects, policy.Effect{Kind: policy.Use, Name: c.entry.Tool})
 	}
 	return r, nil
 }
@@ -82,14 +78,13 @@ func (c *call) resolveCommand(r *reach) (err error) {
 	r.line = shell.Analyze(r.Command, shell.Env{Dir: r.dir, Home: c.cfg.UserHome})
 	view := c.runner.View()
 	for _, effect := range r.line.Effects {
-		r.effects = append(r.effects, effect)
-		if view == nil || effect.Path == "" || strings.Contains(effect.Path, policy.RunTime) {
+		if view == nil || effect.Path == "" || strings.Contains(effect.Path, shell.RunTime) {
 			continue
 		}
 		// The analysis saw the real tree, and a dry run may have made links of its own.
-		if target, err := view.Resolve(effect.Path); err == nil && target != cmp.Or(effect.Target, effect.Path) {
+		if target, err := view.Resolve(effect.Path); err == nil && target != effect.Target {
 			effect.Target = target
-			r.effects = append(r.effects, effect)
+			r.line.Effects = append(r.line.Effects, effect)
 		}
 	}
 	return nil
@@ -97,12 +92,31 @@ func (c *call) resolveCommand(r *reach) (err error) {
 
 // command is how the runner is to run a reach's command line.
 func (c *call) command(r reach, readOnly bool) runner.Command {
-	listed := len(c.cfg.Settings.Sandbox.Unconfined) > 0 && r.line.MatchesAll(c.cfg.Settings.Sandbox.Unconfined)
 	return runner.Command{
 		Call: c.entry.Number, Line: r.Command, Dir: r.dir, Background: r.Background,
-		Unconfined: (r.Escalate || listed) && !readOnly, ReadOnly: readOnly,
+		Unconfined: (r.Escalate || c.listedUnconfined(r)) && !readOnly, ReadOnly: readOnly,
 		GitOnly: r.line.GitOnly, Sudo: r.line.Sudo || r.Escalate,
 	}
+}
+
+// listedUnconfined reports whether [sandbox] unconfined lists every command of a line, as strictly
+// as an allow rule would. A redirection into a file rules that out: the write is the shell's own.
+func (g *Gate) listedUnconfined(r reach) bool {
+	var listed policy.Config
+	for _, pattern := range g.cfg.Settings.Sandbox.Unconfined {
+		if pattern != "" {
+			listed.Rules = append(listed.Rules, policy.Rule{Tool: "Bash", Specifier: pattern, Action: policy.Allow})
+		}
+	}
+	if len(listed.Rules) == 0 || slices.ContainsFunc(r.line.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write && e.Via == shell.Redirect }) {
+		return false
+	}
+	rules, err := policy.New(listed)
+	if err != nil {
+		return false
+	}
+	_, covered := rules.Winner(policy.Call{Tool: "bash", Line: &r.line})
+	return covered
 }
 
 // display writes a path as people and the model know it.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/gate/internal/files"
 	"github.com/belay/belay/internal/guard"
+	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -84,8 +85,8 @@ func (c *call) applyGuards(r reach, v *verdict) {
 			return
 		}
 	}
-	writes := slices.ContainsFunc(r.effects, func(e policy.Effect) bool { return e.Kind == policy.Write })
-	if r.Command != "" && writes && !r.line.ReadOnly && strings.Contains(r.Command, guard.Marker) {
+	writes := slices.ContainsFunc(r.line.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write })
+	if writes && strings.Contains(r.Command, guard.Marker) {
 		v.override(policy.Deny, "guard", errMarker.Error())
 		return
 	}

@@ -114,7 +114,7 @@ func (h *Handle) target(name string, kind policy.Kind) (string, error) {
 	}
 	for _, granted := range h.granted {
 		for _, effect := range granted.effects {
-			if effect.Via != "" || effect.Kind != kind && effect.Kind != policy.Write || !files.Within(effect.Target, target) {
+			if effect.Kind != kind && effect.Kind != policy.Write || !files.Within(effect.Target, target) {
 				continue
 			}
 			if effect.Target == target || h.openBelow(kind, path, target) {

@@ -5,8 +5,9 @@ package gitstate
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/gitconfig"
 )
 
 // Repo locates a repository's directories. All paths are absolute.
@@ -58,9 +59,12 @@ func (r Repo) Confirmed() bool {
 	if r.Dir != r.Common { // a linked worktree
 		return filepath.Dir(r.Dir) == filepath.Join(r.Common, "worktrees") && leadsTo(strings.TrimSpace(string(files("gitdir"))), dotGit)
 	}
-	return slices.ContainsFunc(parseConfig(files("config")), func(s setting) bool { // a submodule
-		return s.key == "core.worktree" && leadsTo(s.value, r.Top)
-	})
+	for key, value := range gitconfig.Settings(files("config")) {
+		if key == "core.worktree" && leadsTo(value, r.Top) { // a submodule
+			return true
+		}
+	}
+	return false
 }
 
 // follow returns the git directory that a pointer file names, or "".

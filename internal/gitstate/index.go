@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/belay/belay/internal/gitconfig"
 )
 
 // The layout is that of gitformat-index(5).
@@ -36,8 +38,8 @@ type index struct {
 }
 
 func hashSize(files Files) int {
-	for _, e := range parseConfig(files("config")) {
-		if e.key == "extensions.objectformat" && e.value == "sha256" {
+	for key, value := range gitconfig.Settings(files("config")) {
+		if key == "extensions.objectformat" && value == "sha256" {
 			return sha256.Size
 		}
 	}

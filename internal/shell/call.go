@@ -1,13 +1,10 @@
 package shell
 
 import (
-	"os"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/belay/belay/policy"
 )
 
 // An invocation is what a command inherits from the wrappers around it.
@@ -15,7 +12,7 @@ type invocation struct {
 	// forms are those of wrappers that need no cover and so have no effect of their own.
 	forms [][]string
 	// spellings are the wrappers' own: a pattern for one covers the command if it names it too.
-	spellings []policy.Spelling
+	spellings []Spelling
 	// moreArgs is set under xargs and find -exec, which supply operands at run time.
 	moreArgs    bool
 	placeholder string
@@ -23,7 +20,7 @@ type invocation struct {
 	input *syntax.Word
 }
 
-func (in invocation) behind(spellings []policy.Spelling) invocation {
+func (in invocation) behind(spellings []Spelling) invocation {
 	const longest, most = 2048, 8 // each command of a script carries these along
 	in.spellings = slices.Clip(in.spellings)
 	for _, s := range spellings {
@@ -57,7 +54,7 @@ func (w *walker) call(c *syntax.CallExpr, redirs []*syntax.Redirect, at dirs) ou
 		}
 	}
 	if len(args) != len(c.Args) { // braces
-		in = in.behind([]policy.Spelling{{Text: w.source(c)}})
+		in = in.behind([]Spelling{{Text: w.source(c)}})
 		in.forms = [][]string{{w.source(c)}}
 	}
 	if len(c.Assigns) > 0 {
@@ -84,9 +81,9 @@ func (w *walker) assignments(all []arg, n int, inert bool, in invocation) invoca
 }
 
 // describe lists the ways in which rules may spell a command.
-func (w *walker) describe(args []arg, in invocation) *policy.Shell {
+func (w *walker) describe(args []arg, in invocation) *Command {
 	raw, text := raws(args), texts(args)
-	s := &policy.Shell{Text: strings.Join(raw, " "), Forms: addForm(addForm(in.forms, text), bareForm(args))}
+	s := &Command{Text: strings.Join(raw, " "), Forms: addForm(addForm(in.forms, text), bareForm(args))}
 	// A run-time word is tried as written too: Bash(rm $HOME*) means those letters.
 	s.Forms = addForm(s.Forms, raw)
 	if slices.ContainsFunc(args, func(a arg) bool { return a.runTime }) {
@@ -103,22 +100,22 @@ func (w *walker) describe(args []arg, in invocation) *policy.Shell {
 	}
 	supplied := ""
 	if in.moreArgs {
-		filled := append(bareForm(args), policy.RunTime)
+		filled := append(bareForm(args), RunTime)
 		if in.placeholder != "" {
 			filled = filled[:len(filled)-1]
 			for i := range filled {
-				filled[i] = strings.ReplaceAll(filled[i], in.placeholder, policy.RunTime)
+				filled[i] = strings.ReplaceAll(filled[i], in.placeholder, RunTime)
 			}
 		}
-		s.Forms, supplied = addForm(s.Forms, filled), " "+policy.RunTime
+		s.Forms, supplied = addForm(s.Forms, filled), " "+RunTime
 	}
-	s.Spellings = []policy.Spelling{{Text: s.Text + supplied}}
+	s.Spellings = []Spelling{{Text: s.Text + supplied}}
 	// "go test/../x" is one program's path, not go with an argument.
 	if joined := strings.Join(text, " "); joined != s.Text && !strings.ContainsAny(text[0], " \t") {
-		s.Spellings = append(s.Spellings, policy.Spelling{Text: joined + supplied})
+		s.Spellings = append(s.Spellings, Spelling{Text: joined + supplied})
 	}
 	for _, outer := range in.spellings {
-		s.Spellings = append(s.Spellings, policy.Spelling{Text: outer.Text, Names: append(slices.Clip(outer.Names), text[0])})
+		s.Spellings = append(s.Spellings, Spelling{Text: outer.Text, Names: append(slices.Clip(outer.Names), text[0])})
 	}
 	return s
 }
@@ -170,8 +167,8 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 	name := programName(args[0].text)
 	w.sudo = w.sudo || listed("sudo doas su pkexec run0 sudoedit", name)
 	w.network = w.network || usesNetwork(bareForm(args))
-	if args[0].runTime && strings.Contains(args[0].text, policy.RunTime) || args[0].globs() {
-		s.Spellings, s.Forms = nil, addForm(s.Forms, append([]string{policy.RunTime}, texts(args[1:])...))
+	if args[0].runTime && strings.Contains(args[0].text, RunTime) || args[0].globs() {
+		s.Spellings, s.Forms = nil, addForm(s.Forms, append([]string{RunTime}, texts(args[1:])...))
 		w.emit(s)
 		// It may expand to nothing, or to a wrapper.
 		if len(args) > 1 && args[0].splits {
@@ -211,7 +208,7 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 }
 
 // addExpandedForm lets Bash(cat .env) stop "cat .e*", and Bash(rm -rf /home/me) stop "rm -rf ~".
-func (w *walker) addExpandedForm(s *policy.Shell, args []arg, at dirs) {
+func (w *walker) addExpandedForm(s *Command, args []arg, at dirs) {
 	if !slices.ContainsFunc(args, func(a arg) bool { return a.globs() || strings.HasPrefix(a.text, "~") }) {
 		return
 	}
@@ -224,7 +221,7 @@ func (w *walker) addExpandedForm(s *policy.Shell, args []arg, at dirs) {
 }
 
 // wrapped records a program that starts another.
-func (w *walker) wrapped(s *policy.Shell, args []arg, u unwrapped, at dirs, in invocation) outcome {
+func (w *walker) wrapped(s *Command, args []arg, u unwrapped, at dirs, in invocation) outcome {
 	own := s.Spellings[:len(s.Spellings)-len(in.spellings)]
 	inner := in
 	if u.transparent && len(u.command) > 0 {
@@ -239,7 +236,7 @@ func (w *walker) wrapped(s *policy.Shell, args []arg, u unwrapped, at dirs, in i
 		inner.moreArgs, inner.placeholder = true, u.placeholder
 	}
 	if u.obscure {
-		s.Forms = addForm(s.Forms, []string{policy.RunTime})
+		s.Forms = addForm(s.Forms, []string{RunTime})
 	}
 	if args[0].text == "eval" {
 		s.Spellings, inner.spellings = nil, nil
@@ -259,7 +256,7 @@ func (w *walker) wrapped(s *policy.Shell, args []arg, u unwrapped, at dirs, in i
 	switch {
 	case u.script != nil:
 		if u.script.runTime {
-			w.opaque(u.script.raw, []string{policy.RunTime})
+			w.opaque(u.script.raw, []string{RunTime})
 		}
 		result = w.script(u.script.text, from, inner)
 	case len(u.command) > 0:
@@ -309,19 +306,19 @@ func (w *walker) changeDir(name string, args []arg, at dirs) (result outcome, re
 		readOnly = readOnly && exact
 		for _, v := range values {
 			path, target := w.locate(dir, v.text)
-			info, err := os.Stat(path)
-			if err != nil || !info.IsDir() || len(values) > 1 {
+			exists := w.isDir(path)
+			if !exists || len(values) > 1 {
 				result.failed = result.failed.union(dirs{dir})
 			}
 			switch {
-			case strings.Contains(path, policy.RunTime):
+			case strings.Contains(path, RunTime):
 				path = unknownDir
-			case physical || err != nil:
+			case physical || !exists:
 				path = target
 			default: // cd drops "link/.." without following the link
 				v.text = path
 			}
-			w.touch(policy.Effect{Kind: policy.Read, Via: policy.Operand}, v, dir)
+			w.touch(Effect{Kind: Read, Via: Operand}, v, dir)
 			result.ok = result.ok.union(dirs{path})
 		}
 	}

@@ -72,7 +72,7 @@ func (s site) call(tool, subject string) policy.Call {
 	c := policy.Call{Tool: tool, Subject: subject}
 	switch tool {
 	case "bash":
-		c.Effects = shell.Analyze(subject, shell.Env{Dir: s.ws, Home: s.home}).Effects
+		c.Line = new(shell.Analyze(subject, shell.Env{Dir: s.ws, Home: s.home}))
 	case "fetch":
 		u, _ := url.Parse(subject)
 		c.Effects = []policy.Effect{{Kind: policy.Host, Host: u.Hostname()}}

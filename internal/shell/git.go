@@ -1,12 +1,8 @@
 package shell
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/belay/belay/policy"
 )
 
 // gitSubcommand returns the index of the first word after git's own options.
@@ -126,8 +122,8 @@ func (w *walker) gitIn(values []value, dir string) bool {
 		case word == "--version" && len(values) == 1:
 			return plain
 		case word == "-C" && len(values) > 1:
-			w.touchAll(policy.Read, values[1:2], dir)
-			if _, dir = w.locate(dir, values[1].text); strings.Contains(dir, policy.RunTime) {
+			w.touchAll(Read, values[1:2], dir)
+			if _, dir = w.locate(dir, values[1].text); strings.Contains(dir, RunTime) {
 				dir = unknownDir
 			}
 			values = values[1:]
@@ -149,7 +145,7 @@ func (w *walker) gitIn(values []value, dir string) bool {
 	}
 	options.long += " output>"
 	p := options.parse(values[1:])
-	w.touchAll(policy.Write, p.writes, dir)
+	w.touchAll(Write, p.writes, dir)
 	if listed("diff show log blame grep cat-file", subcommand) {
 		files := p.operands
 		if subcommand == "grep" && !p.has("-e") && len(files) > 0 {
@@ -157,10 +153,10 @@ func (w *walker) gitIn(values []value, dir string) bool {
 		}
 		for _, v := range files {
 			if _, path, ok := strings.Cut(v.text, ":"); ok && !strings.HasPrefix(path, "!") && !strings.HasPrefix(path, "(") { // HEAD:.env
-				w.touchAll(policy.Read, []value{{path, true}}, dir)
+				w.touchAll(Read, []value{{path, true}}, dir)
 			}
 			// Only diff opens files outside the repository.
-			w.touchAll(policy.Read, []value{{v.text, v.guess || subcommand != "diff" && strings.Contains(v.text, policy.RunTime)}}, dir)
+			w.touchAll(Read, []value{{v.text, v.guess || subcommand != "diff" && strings.Contains(v.text, RunTime)}}, dir)
 		}
 	}
 	// These subcommands choose what to do by their first word, whatever options would make of it.
@@ -168,103 +164,4 @@ func (w *walker) gitIn(values []value, dir string) bool {
 		return false
 	}
 	return plain && !p.unknown && len(p.writes) == 0 && onlyReports(subcommand, p) && dir != unknownDir && !w.gitRunsPrograms(dir)
-}
-
-// gitRunsPrograms reports whether the repository around dir is set up so that a query starts a program.
-func (w *walker) gitRunsPrograms(dir string) bool {
-	if runs, ok := w.gitConfigs[dir]; ok {
-		return runs
-	}
-	if w.gitConfigs == nil {
-		w.gitConfigs = map[string]bool{}
-	}
-	_, real := w.locate(dir, ".")
-	w.gitConfigs[dir] = slices.ContainsFunc(gitDirs(real), gitDirRunsPrograms)
-	return w.gitConfigs[dir]
-}
-
-// gitDirs returns the directories whose config git may read when started in dir.
-func gitDirs(dir string) []string {
-	var found []string
-	follow := func(from, file, prefix string) {
-		if target, ok := strings.CutPrefix(readSmall(filepath.Join(from, file)), prefix); ok && target != "" {
-			found = append(found, resolveFrom(from, strings.TrimSpace(target)))
-		}
-	}
-	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
-	for parent := ""; dir != parent; parent, dir = dir, filepath.Dir(dir) {
-		dotGit := filepath.Join(dir, ".git")
-		if exists(filepath.Join(dotGit, "HEAD")) {
-			found = append(found, dotGit)
-			break
-		}
-		if follow(dir, ".git", "gitdir:"); exists(filepath.Join(dir, "HEAD")) { // a bare repository can be checked in as plain files
-			found = append(found, dir)
-		}
-	}
-	for _, gitDir := range found {
-		follow(gitDir, "commondir", "")
-	}
-	for i := 0; i < len(found) && len(found) < 1000; i++ { // status looks into submodules
-		for _, parent := range []string{filepath.Join(found[i], "modules"), found[i]} {
-			if parent == found[i] && (!strings.Contains(parent, "modules") || exists(filepath.Join(parent, "HEAD"))) {
-				continue
-			}
-			entries, _ := os.ReadDir(parent)
-			for _, entry := range entries {
-				found = append(found, filepath.Join(parent, entry.Name()))
-			}
-		}
-	}
-	return found
-}
-
-// readSmall returns a regular file's text, or "". One too large to check reads as an include.
-func readSmall(path string) string {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	if info.Size() > 4<<20 {
-		return "[include] path"
-	}
-	data, _ := os.ReadFile(path) // git cannot read it either
-	return strings.TrimPrefix(string(data), "\ufeff")
-}
-
-func gitDirRunsPrograms(gitDir string) bool {
-	hookRuns := func(hooks string) bool { // status runs this hook when it refreshes the index
-		_, err := os.Lstat(filepath.Join(hooks, "post-index-change"))
-		return err == nil
-	}
-	section, lazy, transport := "", false, false
-	for line := range strings.Lines(readSmall(filepath.Join(gitDir, "config")) + "\n" + readSmall(filepath.Join(gitDir, "config.worktree"))) {
-		line = strings.TrimSpace(line)
-		for strings.HasPrefix(line, "[") {
-			header, rest, _ := strings.Cut(line[1:], "]")
-			if strings.Count(header, `"`)%2 == 1 || strings.Contains(header, `\`) {
-				return true // the header goes on past that bracket
-			}
-			section, line = strings.ToLower(header[:strings.IndexAny(header+" ", " \t.")]), strings.TrimSpace(rest)
-		}
-		key, value, _ := strings.Cut(line, "=")
-		if key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value); key == "" || key[0] == '#' || key[0] == ';' {
-			continue
-		}
-		name, off := section+"."+key, listed("false no off 0", strings.ToLower(value))
-		switch {
-		case strings.HasSuffix(value, `\`) && section != "alias":
-			return true // the next line is not what it seems
-		case section == "filter" && key != "required" && !listed("git-lfs_clean_--_%f git-lfs_smudge_--_%f git-lfs_filter-process", strings.ReplaceAll(value, " ", "_")),
-			listed("include includeif pager", section) && !off,
-			listed("core.fsmonitor core.pager core.worktree core.alternaterefscommand diff.external diff.textconv diff.command gpg.program log.showsignature hook.command", name) && !off &&
-				(name != "core.worktree" || !strings.Contains(gitDir, "modules")),
-			name == "core.hookspath" && hookRuns(resolveFrom(filepath.Dir(gitDir), strings.Trim(value, `"`))):
-			return true
-		}
-		// A partial clone fetches what a query finds missing.
-		lazy = lazy || listed("remote.promisor extensions.partialclone", name)
-		transport = transport || listed("core.sshcommand core.gitproxy core.askpass remote.uploadpack remote.vcs credential.helper protocol.allow", name)
-	}
-	return lazy && transport || hookRuns(filepath.Join(gitDir, "hooks"))
 }

@@ -1,104 +1,11 @@
 package shell
 
 import (
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/belay/belay/policy"
 )
-
-// A syntaxOf describes a program's options, in the manner of getopt: after a
-// letter or a name, ":" takes a value, "<" a file that is read, ">" a file that
-// is written, and "?" the rest of the word, if any. Long names are separated by blanks.
-type syntaxOf struct{ short, long string }
-
-// parsed is a command's words, sorted into options and operands.
-type parsed struct {
-	options       []option
-	operands      []value
-	reads, writes []value
-	unknown       bool // an option is not in the table
-}
-
-type option struct{ name, value string }
-
-func (p parsed) has(names string) bool {
-	return slices.ContainsFunc(p.options, func(o option) bool { return listed(names, o.name) })
-}
-
-func (s syntaxOf) parse(values []value) parsed {
-	var p parsed
-	for i := 0; i < len(values); i++ {
-		v := values[i]
-		record := func(name string, mark byte, attached string, isAttached bool) {
-			given := value{attached, v.guess}
-			if !isAttached && strings.IndexByte(":<>", mark) >= 0 && i+1 < len(values) {
-				i++
-				given = values[i]
-			}
-			p.options = append(p.options, option{name, given.text})
-			switch mark {
-			case '<':
-				p.reads = append(p.reads, given)
-			case '>':
-				p.writes = append(p.writes, given)
-			case 0:
-				p.unknown = true
-			}
-		}
-		switch {
-		case v.text == "--":
-			p.operands = append(p.operands, values[i+1:]...)
-			return p
-		case strings.HasPrefix(v.text, "--"):
-			name, attached, isAttached := strings.Cut(v.text, "=")
-			record(name, s.longMark(name[2:]), attached, isAttached)
-		case len(v.text) > 1 && v.text[0] == '-':
-			for j := 1; j < len(v.text); j++ {
-				mark := s.shortMark(v.text[j])
-				if mark != ' ' && mark != 0 {
-					record("-"+v.text[j:j+1], mark, v.text[j+1:], j+1 < len(v.text))
-					break
-				}
-				record("-"+v.text[j:j+1], mark, "", false)
-			}
-		default:
-			p.operands = append(p.operands, v)
-		}
-	}
-	return p
-}
-
-const marks = ":<>?"
-
-// shortMark returns an option's mark, a blank for a plain flag, or 0 if it is unknown.
-func (s syntaxOf) shortMark(letter byte) byte {
-	switch i := strings.IndexByte(s.short, letter); {
-	case i < 0 || strings.IndexByte(marks, letter) >= 0:
-		return 0
-	case i+1 < len(s.short) && strings.IndexByte(marks, s.short[i+1]) >= 0:
-		return s.short[i+1]
-	}
-	return ' '
-}
-
-func (s syntaxOf) longMark(name string) byte {
-	if strings.ContainsAny(name, marks) {
-		return 0
-	}
-	if listed(s.long, name) {
-		return ' '
-	}
-	for i := range len(marks) {
-		if listed(s.long, name+marks[i:i+1]) {
-			return marks[i]
-		}
-	}
-	return 0
-}
 
 // operands records the paths that a known program is given, and reports whether the command is read-only.
 func (w *walker) operands(name string, args []arg, at dirs) bool {
@@ -112,23 +19,23 @@ func (w *walker) operands(name string, args []arg, at dirs) bool {
 		p := prog.parse(values)
 		harmless := w.sortOperands(prog.role, &p, values, dir)
 		readOnly = readOnly && exact && harmless && len(p.writes) == 0
-		w.touchAll(policy.Read, p.reads, dir)
-		w.touchAll(policy.Write, p.writes, dir)
+		w.touchAll(Read, p.reads, dir)
+		w.touchAll(Write, p.writes, dir)
 	}
 	return readOnly
 }
 
-func (w *walker) touchAll(kind policy.Kind, values []value, dir string) {
+func (w *walker) touchAll(kind Kind, values []value, dir string) {
 	for _, v := range values {
 		if v.text != "-" {
-			w.touch(policy.Effect{Kind: kind, Via: policy.Operand}, v, dir)
+			w.touch(Effect{Kind: kind, Via: Operand}, v, dir)
 		}
 	}
 }
 
 func (w *walker) removeAll(values []value, dir string) {
 	for _, v := range values {
-		w.touch(policy.Effect{Kind: policy.Write, Via: policy.Operand, Removes: true}, v, dir)
+		w.touch(Effect{Kind: Write, Via: Operand, Removes: true}, v, dir)
 	}
 }
 
@@ -245,7 +152,7 @@ func (w *walker) sortDestination(p *parsed, dir string) []value {
 	}
 	to := p.writes[0]
 	_, target := w.locate(dir, to.text)
-	if info, err := os.Stat(target); err == nil && info.IsDir() || strings.HasSuffix(to.text, "/") {
+	if w.isDir(target) || strings.HasSuffix(to.text, "/") {
 		for _, from := range sources {
 			if _, name := splitPath(strings.TrimRight(from.text, "/")); name != ".." {
 				p.writes = append(p.writes, value{to.text + "/" + name, to.guess || from.guess})
@@ -278,88 +185,4 @@ func sortSed(p *parsed, scripts []value, files *[]value) bool {
 	}
 	return !p.unknown && p.has("-n --quiet --silent") && !p.has("-i --in-place -f --file") &&
 		!slices.ContainsFunc(scripts, func(v value) bool { return !printOnlySed().MatchString(v.text) })
-}
-
-// find records what find reads, changes and starts, and reports whether it is read-only.
-func (w *walker) find(s *policy.Shell, args []arg, at dirs, in invocation) bool {
-	const (
-		flags = "! ( ) , -a -and -o -or -not -true -false -print -print0 -ls -prune -quit -empty -readable -writable -executable " +
-			"-depth -xdev -mount -nouser -nogroup -noleaf -daystart -P -H -E"
-		tests = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -type -xtype -size -perm -user -group -uid -gid " +
-			"-links -inum -fstype -maxdepth -mindepth -mtime -atime -ctime -mmin -amin -cmin -newermt -newerat -newerct -printf"
-	)
-	var own []arg
-	var actions []string
-	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
-		word := rest[0].text
-		if listed(tests, word) && len(rest) > 1 {
-			own, rest = append(own, rest[0], rest[1]), rest[1:]
-			continue
-		}
-		if !listed("-exec -execdir -ok -okdir", word) {
-			own = append(own, rest[0])
-			continue
-		}
-		end := 1
-		for end < len(rest) && rest[end].text != ";" && (rest[end].text != "+" || rest[end-1].text != "{}") {
-			end++
-		}
-		if actions = append(actions, word); end > 1 {
-			from := at
-			if strings.HasSuffix(word, "dir") {
-				from = dirs{unknownDir}
-			}
-			w.run(rest[1:end], from, invocation{moreArgs: true, placeholder: "{}"}.behind(s.Spellings))
-		}
-		rest = rest[min(end, len(rest)-1):]
-	}
-	readOnly := true
-	for _, dir := range at {
-		values, exact := w.expand(own, dir)
-		var roots []value
-		deletes, filtered := false, false
-		for i := 0; i < len(values); i++ {
-			switch word, more := values[i].text, i+1 < len(values); {
-			case listed(tests, word):
-				filtered = true
-				i++
-			case listed("-newer -anewer -cnewer -samefile", word) && more:
-				i++
-				w.touchAll(policy.Read, values[i:i+1], dir)
-			case listed("-fprint -fprint0 -fprintf -fls", word) && more:
-				i++
-				w.touchAll(policy.Write, values[i:i+1], dir)
-				actions = append(actions, word)
-			case word == "-delete":
-				deletes, actions = true, append(actions, word)
-			case listed(flags, word):
-				filtered = filtered || word == "-empty"
-			case strings.HasPrefix(word, "-"):
-				readOnly = false
-			default:
-				roots = append(roots, values[i])
-			}
-		}
-		if len(roots) == 0 {
-			roots = []value{{text: "."}}
-		}
-		switch w.touchAll(policy.Read, roots, dir); {
-		case deletes && !filtered:
-			w.removeAll(roots, dir)
-		case deletes:
-			w.touchAll(policy.Write, roots, dir)
-		}
-		readOnly = readOnly && exact
-	}
-	if slices.ContainsFunc(own, func(a arg) bool { return a.splits }) {
-		actions = append(actions, "-exec") // it may come out of the run-time word
-	}
-	slices.Sort(actions)
-	for i := range s.Spellings {
-		s.Spellings[i].Names = append(slices.Clip(s.Spellings[i].Names), slices.Compact(slices.Clone(actions))...)
-	}
-	if len(actions) > 0 && !in.moreArgs {
-		s.Suggest = exactly(args)
-	}
-	return readOnly && len(actions) == 0
 }

@@ -207,12 +207,11 @@ func TestAnalysisSummarizesTheLine(t *testing.T) {
 	s := newSite(t)
 	for line, want := range map[string]string{
 		"ls | wc": "readOnly", "git add . && git commit -m x | tail": "gitOnly", "git commit; make": "", "git log > x": "", "git -c a=b commit": "",
-		"git -C . fetch": "gitOnly network", "echo $(sudo curl x)": "network sudo", "timeout 5 docker ps && docker images": "unconfined",
-		"docker ps; ls": "", "docker ps > x": "", "PATH=. docker ps": "", "docker ps $(make)": "",
+		"git -C . fetch": "gitOnly network", "echo $(sudo curl x)": "network sudo",
 	} {
 		a := shell.Analyze(line, shell.Env{Dir: s.ws, Home: s.home})
 		var got []string
-		for name, set := range map[string]bool{"readOnly": a.ReadOnly, "gitOnly": a.GitOnly, "network": a.Network, "sudo": a.Sudo, "unconfined": a.MatchesAll([]string{"docker *"})} {
+		for name, set := range map[string]bool{"readOnly": a.ReadOnly, "gitOnly": a.GitOnly, "network": a.Network, "sudo": a.Sudo} {
 			if set {
 				got = append(got, name)
 			}
@@ -285,7 +284,7 @@ func FuzzReadOnlyLinesAreThoseThatPlanModeAdmits(f *testing.F) {
 	p := s.policy(f, testCase{Mode: policy.Plan, Allow: []string{"Bash"}, Ask: []string{"Bash(a * | b)", "Bash(rm -rf *)"}})
 	f.Fuzz(func(t *testing.T, line string) {
 		a := shell.Analyze(line, shell.Env{Dir: s.ws, Home: s.home})
-		if d := p.Decide(policy.Call{Tool: "bash", Effects: a.Effects}); !a.ReadOnly && d.Action != policy.Deny {
+		if d := p.Decide(policy.Call{Tool: "bash", Line: &a}); !a.ReadOnly && d.Action != policy.Deny {
 			t.Fatalf("%q: %s", line, d.Action)
 		}
 	})

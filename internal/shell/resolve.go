@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/pattern"
-
-	"github.com/belay/belay/policy"
 )
 
 // Resolve returns an absolute path with every link resolved, even if its tail
@@ -46,33 +44,44 @@ func rooted(path string) bool { return strings.HasPrefix(path, "/") || filepath.
 // locate returns the absolute path of name as seen from dir, and where its links lead.
 func (w *walker) locate(dir, name string) (path, target string) {
 	switch {
-	case strings.HasPrefix(name, policy.RunTime), dir == unknownDir && !rooted(name):
-		path = "/" + policy.RunTime + "/" + strings.TrimLeft(strings.ReplaceAll(name, "..", policy.RunTime), policy.RunTime)
+	case strings.HasPrefix(name, RunTime), dir == unknownDir && !rooted(name):
+		path = "/" + RunTime + "/" + strings.TrimLeft(strings.ReplaceAll(name, "..", RunTime), RunTime)
 		return path, path
-	case strings.Contains(name, policy.RunTime):
-		name = strings.ReplaceAll(name, "..", policy.RunTime) // or cleaning would hide the unknown part
+	case strings.Contains(name, RunTime):
+		name = strings.ReplaceAll(name, "..", RunTime) // or cleaning would hide the unknown part
 	}
 	if rooted(name) {
 		path = filepath.Clean(name)
 		// These mean one thing to Belay and another to the command.
-		if strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/dev/std") {
+		if w.noDisk || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/dev/std") {
 			return path, path
 		}
 		return path, Resolve(name)
+	}
+	if path = filepath.Join(dir, name); w.noDisk {
+		return path, path
 	}
 	resolved, ok := w.resolved[dir]
 	if !ok {
 		resolved = Resolve(dir)
 		w.resolved[dir] = resolved
 	}
-	return filepath.Join(dir, name), resolveFrom(resolved, name)
+	return path, resolveFrom(resolved, name)
+}
+
+func (w *walker) isDir(path string) bool {
+	if w.noDisk {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // glob returns the names that a pattern matches from dir, as Bash would. It
 // gives up, with false, on a pattern that matches too much to check.
 func (w *walker) glob(dir, text string) ([]string, bool) {
 	const maxEntries = 20_000
-	if dir == unknownDir && !rooted(text) {
+	if w.noDisk || dir == unknownDir && !rooted(text) {
 		return nil, false
 	}
 	onDisk := func(name string) string {

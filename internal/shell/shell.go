@@ -2,10 +2,7 @@
 package shell
 
 import (
-	"slices"
 	"strings"
-
-	"github.com/belay/belay/policy"
 )
 
 // Limits of analysis. A line beyond them is asked about.
@@ -19,11 +16,13 @@ const (
 // Env is where a line will run.
 type Env struct {
 	Dir, Home string
+	// NoDisk leaves the file system alone: links are not followed, and a glob counts as known only at run time.
+	NoDisk bool
 }
 
 // An Analysis is what a line will do, as far as its text shows.
 type Analysis struct {
-	Effects  []policy.Effect
+	Effects  []Effect
 	ReadOnly bool // every command is in the read-only table and nothing is written
 	GitOnly  bool // it runs git, and nothing else that could change a file
 	Network  bool // it names a program that uses the network
@@ -33,47 +32,24 @@ type Analysis struct {
 // Analyze parses line as Bash and lists its effects. It reads the file system
 // to expand globs, resolve links and check git's configuration, and runs nothing.
 func Analyze(line string, env Env) Analysis {
-	w := &walker{home: env.Home, resolved: map[string]string{}, seen: map[policy.Effect]bool{}}
+	w := &walker{home: env.Home, noDisk: env.NoDisk, resolved: map[string]string{}, seen: map[Effect]bool{}}
 	if w.tooComplex = len(line) > maxLineBytes; !w.tooComplex {
 		w.script(line, dirs{env.Dir}, invocation{})
 	}
 	if w.tooComplex {
 		// What was understood still counts, so that a deny stays a deny.
-		w.emit(&policy.Shell{Text: line, Forms: [][]string{{line}, {policy.RunTime}}, TooComplex: true})
+		w.emit(&Command{Text: line, Forms: [][]string{{line}, {RunTime}}, TooComplex: true})
 	}
 	a := Analysis{Effects: w.effects, Network: w.network, Sudo: w.sudo}
 	changes := 0
 	for _, e := range w.effects {
-		if e.Kind == policy.Write || e.Kind == policy.Command && runsSomething(e.Shell) && !e.Shell.ReadOnly {
+		if e.Kind == Write || e.Runs() && !e.Command.ReadOnly {
 			changes++
 		}
 	}
 	a.ReadOnly = changes == 0
 	a.GitOnly = w.sawGit && changes == w.gitChanges
 	return a
-}
-
-func runsSomething(s *policy.Shell) bool { return !s.Sequence && !s.Inert }
-
-// MatchesAll reports whether the line runs a command, and every command in it
-// matches one of patterns as strictly as an allow rule would. A line that
-// redirects into a file never does: that write is the shell's, not the program's.
-func (a Analysis) MatchesAll(patterns []string) bool {
-	matched := false
-	for _, e := range a.Effects {
-		if e.Kind == policy.Write && e.Via == policy.Redirect {
-			return false
-		}
-		if e.Kind != policy.Command || !runsSomething(e.Shell) {
-			continue
-		}
-		if matched = slices.ContainsFunc(patterns, func(pattern string) bool {
-			return pattern != "" && policy.Match(policy.Config{}, policy.Rule{Tool: "Bash", Specifier: pattern, Action: policy.Allow}, "bash", e)
-		}); !matched {
-			return false
-		}
-	}
-	return matched
 }
 
 // Quote joins argv into a line that runs exactly those words.

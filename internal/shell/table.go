@@ -2,7 +2,6 @@ package shell
 
 import (
 	"slices"
-	"strings"
 )
 
 // A role is what a program does with its operands.
@@ -168,57 +167,4 @@ func usesNetwork(words []string) bool {
 			"npx bunx uvx aws gcloud gsutil az kubectl", words[0])
 	}
 	return slices.ContainsFunc(words[1:min(3, len(words))], func(w string) bool { return listed(subcommands, w) })
-}
-
-// suggestion returns the specifier to offer for "always allow", or "".
-func suggestion(args []arg, in invocation) string {
-	const (
-		destructive = "rm rmdir unlink mv cp ln dd shred truncate tee install chmod chown chgrp kill pkill killall mkfs mount umount shutdown reboot rsync scp curl wget nc " +
-			"sed find tar crontab export declare alias set shopt hash"
-		interpreters = "sh bash dash zsh ksh ash mksh fish pwsh node deno ruby perl php lua tclsh osascript Rscript awk gawk mawk psql mysql sqlite3 source . java"
-		launchers    = "npx bunx pnpx uvx pipx sudo doas su env xargs exec command builtin ssh watch parallel trap timeout time nice nohup stdbuf setsid flock strace"
-		families     = "git go npm pnpm yarn bun cargo rustup docker podman kubectl helm terraform gh glab pip pip3 uv poetry bundle gem dotnet mvn gradle " +
-			"make just task rake mix composer swift brew apt apt-get systemctl aws gcloud az golangci-lint ruff"
-		risky = "push reset clean restore checkout rebase config rm rmi prune delete destroy apply publish uninstall remove exec x dlx run tool filter-branch bisect submodule"
-	)
-	name := programName(args[0].text)
-	words := texts(args)
-	plain := func(i int) bool {
-		return i < len(args) && args[i].raw == words[i] && words[i][0] != '-' && !strings.ContainsAny(words[i], "*?[$")
-	}
-	interpreter := listed(interpreters, name) || strings.HasPrefix(name, "python")
-	switch {
-	case in.moreArgs || !plain(0) || name == "eval":
-		return ""
-	case interpreter && (in.input != nil || !slices.ContainsFunc(words[1:], func(w string) bool { return !strings.HasPrefix(w, "-") || w == "--version" })):
-		return "" // its program is on standard input, which no rule sees
-	case interpreter || listed(destructive, name) || listed(launchers, name) || strings.HasPrefix(name, "mkfs."):
-		return exactly(args)
-	case !listed(families, name):
-		return words[0] + " *"
-	case !plain(1):
-		return exactly(args)
-	}
-	n := 2
-	switch {
-	case listed("npm pnpm yarn bun", name) && words[1] == "run",
-		listed("gh glab aws gcloud az", name), listed("docker podman", name) && listed("compose container image volume system", words[1]),
-		name == "git" && listed("stash remote worktree", words[1]), name == "go" && words[1] == "mod":
-		if n = 3; !plain(2) || listed(risky+" drop clear", words[2]) {
-			return exactly(args)
-		}
-	case listed(risky, words[1]), name == "git" && listed("branch tag", words[1]):
-		return exactly(args)
-	}
-	return strings.Join(words[:n], " ") + " *"
-}
-
-// exactly returns the command as a specifier that matches nothing else, or "".
-func exactly(args []arg) string {
-	const longest = 300
-	text := strings.Join(raws(args), " ")
-	if len(text) > longest || strings.ContainsAny(text, "*\n") || slices.ContainsFunc(args, func(a arg) bool { return a.runTime }) {
-		return ""
-	}
-	return text
 }

@@ -5,8 +5,6 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/belay/belay/policy"
 )
 
 // variables is what the line shows of its own variables.
@@ -113,7 +111,7 @@ func (w *walker) substitutions(node syntax.Node, at dirs) {
 			return false
 		case *syntax.ExtGlob:
 			if strings.ContainsAny(n.Pattern.Value, "$`(") {
-				w.opaque(w.source(n), []string{policy.RunTime})
+				w.opaque(w.source(n), []string{RunTime})
 			}
 			return false
 		default:
@@ -147,7 +145,7 @@ func (w *walker) parameter(p *syntax.ParamExp, at dirs) {
 		for _, part := range word.Parts {
 			// Inside double quotes these single quotes protect nothing.
 			if q, ok := part.(*syntax.SglQuoted); ok && strings.ContainsAny(q.Value, "$`") {
-				w.opaque(w.source(p), []string{policy.RunTime})
+				w.opaque(w.source(p), []string{RunTime})
 			}
 		}
 	}
@@ -253,7 +251,7 @@ func (w *walker) forLoop(c *syntax.ForClause, at dirs) outcome {
 	case *syntax.WordIter:
 		name := loop.Name.Value
 		if !shellVariable(name) {
-			w.opaque("for "+name+" in …", []string{name + "=" + policy.RunTime})
+			w.opaque("for "+name+" in …", []string{name + "=" + RunTime})
 		}
 		for _, item := range loop.Items {
 			w.substitutions(item, at)
@@ -294,7 +292,7 @@ func (w *walker) test(c *syntax.TestClause, at dirs) {
 		return true
 	})
 	text := w.source(c)
-	s := &policy.Shell{Text: text, Forms: [][]string{{text}}, Spellings: []policy.Spelling{{Text: text}}}
+	s := &Command{Text: text, Forms: [][]string{{text}}, Spellings: []Spelling{{Text: text}}}
 	s.ReadOnly = w.operands("test", args[1:], at)
 	w.emit(s)
 	w.sequence.add([]string{text})

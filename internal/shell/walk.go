@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/belay/belay/policy"
 )
 
 // dirs are the directories that the shell may be in at some point of the line.
@@ -37,8 +35,9 @@ func (o outcome) any() dirs { return o.ok.union(o.failed) }
 // A walker gathers the effects of one line.
 type walker struct {
 	home    string
-	effects []policy.Effect
-	seen    map[policy.Effect]bool
+	noDisk  bool
+	effects []Effect
+	seen    map[Effect]bool
 
 	// Of the script being walked, which may be one inside sh -c.
 	text     string
@@ -62,13 +61,13 @@ func (w *walker) step(n int) bool {
 	return !w.tooComplex
 }
 
-func (w *walker) emit(s *policy.Shell) {
-	w.effects = append(w.effects, policy.Effect{Kind: policy.Command, Shell: s})
+func (w *walker) emit(s *Command) {
+	w.effects = append(w.effects, Effect{Kind: Run, Command: s})
 }
 
 // opaque records something that no allow pattern can cover.
 func (w *walker) opaque(text string, forms ...[]string) {
-	w.emit(&policy.Shell{Text: text, Forms: append(forms, []string{text})})
+	w.emit(&Command{Text: text, Forms: append(forms, []string{text})})
 }
 
 func (w *walker) source(n syntax.Node) string {
@@ -93,7 +92,7 @@ func (w *walker) script(text string, at dirs, outer invocation) outcome {
 	stmts, complete := parse(text)
 	if !complete {
 		// Bash still runs the lines before the slip, and may read the rest differently.
-		w.opaque(text, []string{policy.RunTime})
+		w.opaque(text, []string{RunTime})
 		w.tooComplex = w.tooComplex || bracketDepth(text) > maxDepth
 	}
 	savedText, savedOuter := w.text, w.outer
@@ -160,7 +159,7 @@ func (w *walker) list(stmts []*syntax.Stmt, at dirs, text string) outcome {
 	saved := w.sequence
 	w.sequence = &sequence{}
 	result := w.stmts(stmts, at)
-	w.emit(&policy.Shell{Text: text, Sequence: true, Forms: w.sequence.forms(text)})
+	w.emit(&Command{Text: text, Sequence: true, Forms: w.sequence.forms(text)})
 	w.sequence = saved
 	return result
 }
@@ -202,10 +201,10 @@ func (w *walker) command(s *syntax.Stmt, at dirs) outcome {
 		return w.binary(c, at)
 	case *syntax.TimeClause:
 		if c.Stmt != nil {
-			w.emit(&policy.Shell{Text: w.source(c), Forms: [][]string{{w.source(c)}}, Inert: true})
+			w.emit(&Command{Text: w.source(c), Forms: [][]string{{w.source(c)}}, Inert: true})
 			saved := w.outer
 			defer func() { w.outer = saved }()
-			w.outer = saved.behind([]policy.Spelling{{Text: w.source(c)}})
+			w.outer = saved.behind([]Spelling{{Text: w.source(c)}})
 			return w.stmt(c.Stmt, at)
 		}
 	case *syntax.DeclClause:
@@ -262,7 +261,7 @@ func (w *walker) compound(command syntax.Command, at dirs) outcome {
 		w.opaque(w.source(c))
 		w.stmt(c.Stmt, at)
 	default:
-		w.opaque(w.source(c), []string{policy.RunTime})
+		w.opaque(w.source(c), []string{RunTime})
 	}
 	return stays(at)
 }
@@ -322,7 +321,7 @@ func (w *walker) redirect(r *syntax.Redirect, at dirs) {
 	}
 	w.sequence.operator(r.Op.String())
 	w.sequence.add(raws(args), texts(args), texts(args))
-	kinds := []policy.Kind{policy.Write}
+	kinds := []Kind{Write}
 	switch r.Op { //nolint:exhaustive // every other operator writes
 	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 		return
@@ -332,35 +331,35 @@ func (w *walker) redirect(r *syntax.Redirect, at dirs) {
 			return
 		}
 	case syntax.RdrIn:
-		kinds = []policy.Kind{policy.Read}
+		kinds = []Kind{Read}
 		w.movedStreams = w.movedStreams || r.N != nil
 	case syntax.RdrInOut:
-		kinds = append(kinds, policy.Read)
+		kinds = append(kinds, Read)
 	}
 	for _, dir := range at {
 		values, _ := w.expand(args, dir)
 		for _, v := range values {
 			if strings.HasPrefix(v.text, "/dev/tcp/") || strings.HasPrefix(v.text, "/dev/udp/") {
-				w.network, kinds = true, []policy.Kind{policy.Write}
+				w.network, kinds = true, []Kind{Write}
 			}
 			for _, kind := range kinds {
-				w.touch(policy.Effect{Kind: kind, Via: policy.Redirect}, v, dir)
+				w.touch(Effect{Kind: kind, Via: Redirect}, v, dir)
 			}
 		}
 	}
 }
 
 // touch records that the line reads or writes the path named by v.
-func (w *walker) touch(e policy.Effect, v value, dir string) {
-	stream := !w.movedStreams && (v.text == "/dev/stdout" || v.text == "/dev/stderr") || v.text == "/dev/stdin" && e.Kind == policy.Read
+func (w *walker) touch(e Effect, v value, dir string) {
+	stream := !w.movedStreams && (v.text == "/dev/stdout" || v.text == "/dev/stderr") || v.text == "/dev/stdin" && e.Kind == Read
 	if v.text == "" || (v.text == "/dev/null" || stream) && !e.Removes || !w.step(1+len(v.text)/16) {
 		return
 	}
 	if v.guess {
-		e.Via = policy.Guess
+		e.Via = Guess
 	}
 	e.Path, e.Target = w.locate(dir, v.text)
-	if parent, name := splitPath(v.text); e.Removes && name != "" && name != "." && name != ".." && !strings.Contains(e.Path, policy.RunTime) {
+	if parent, name := splitPath(v.text); e.Removes && name != "" && name != "." && name != ".." && !strings.Contains(e.Path, RunTime) {
 		// Removing a link leaves its target alone.
 		_, e.Target = w.locate(dir, parent+".")
 		e.Target = strings.TrimSuffix(e.Target, "/") + "/" + name
@@ -374,53 +373,4 @@ func (w *walker) touch(e policy.Effect, v value, dir string) {
 func splitPath(path string) (parent, name string) {
 	i := strings.LastIndexByte(path, '/')
 	return path[:i+1], path[i+1:]
-}
-
-// A sequence spells a list three ways: as written, unquoted, and with disguises off.
-type sequence struct {
-	spelled [3][]string // text and operators in turn
-}
-
-func (s *sequence) add(spellings ...[]string) {
-	for i := range s.spelled {
-		if s.spelled[i] == nil {
-			s.spelled[i] = []string{""}
-		}
-		last := &s.spelled[i][len(s.spelled[i])-1]
-		if *last != "" {
-			*last += " "
-		}
-		*last += strings.Join(spellings[min(i, len(spellings)-1)], " ")
-	}
-}
-
-func (s *sequence) operator(op string) {
-	s.add(nil)
-	for i := range s.spelled {
-		s.spelled[i] = append(s.spelled[i], op, "")
-	}
-}
-
-// separate starts a new statement, unless an operator has just done so.
-func (s *sequence) separate() {
-	if list := s.spelled[0]; list != nil && list[len(list)-1] != "" {
-		s.operator(";")
-	}
-}
-
-func (s *sequence) forms(text string) [][]string {
-	forms := [][]string{{text}}
-	for _, form := range s.spelled {
-		if len(form) > 1 {
-			forms = addForm(forms, form)
-		}
-	}
-	return forms
-}
-
-func addForm(forms [][]string, form []string) [][]string {
-	if len(form) == 0 || slices.ContainsFunc(forms, func(f []string) bool { return slices.Equal(f, form) }) {
-		return forms
-	}
-	return append(slices.Clip(forms), form)
 }

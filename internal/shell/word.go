@@ -7,14 +7,12 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/belay/belay/policy"
 )
 
 // An arg is one word of a command, with braces expanded.
 type arg struct {
 	raw  string // as written
-	text string // with quotes removed, and policy.RunTime for what is not known
+	text string // with quotes removed, and RunTime for what is not known
 	// patterns are the values that the word may take, as glob patterns, with ~
 	// and the variables that the line itself sets filled in.
 	patterns []string
@@ -61,7 +59,7 @@ func (w *walker) words(words []*syntax.Word, at dirs) []arg {
 		start := len(args)
 		for alternative, err := range expand.BracesSeq(nil, &split) {
 			if err != nil || len(args)-start == maxBraces || !w.step(1+len(split.Parts)) {
-				args = append(args, arg{raw: w.source(word), text: policy.RunTime, patterns: []string{policy.RunTime}, runTime: true, splits: true})
+				args = append(args, arg{raw: w.source(word), text: RunTime, patterns: []string{RunTime}, runTime: true, splits: true})
 				break
 			}
 			if a := w.word(alternative, "", at); a.text != "" {
@@ -99,7 +97,7 @@ func (b *wordBuilder) add(text string, patterns ...string) {
 		b.w.tooComplex = true
 	}
 	if len(b.patterns)*len(patterns) > maxValues || !b.w.step(len(b.patterns)*len(patterns)+len(b.patterns[0])/256) {
-		patterns, b.certain = []string{policy.RunTime}, false
+		patterns, b.certain = []string{RunTime}, false
 	}
 	if len(patterns) == 1 {
 		for i := range b.patterns {
@@ -117,7 +115,7 @@ func (b *wordBuilder) add(text string, patterns ...string) {
 }
 
 func (b *wordBuilder) quoted(text string) {
-	if strings.Contains(text, policy.RunTime) {
+	if strings.Contains(text, RunTime) {
 		b.unknown(true)
 		return
 	}
@@ -126,7 +124,7 @@ func (b *wordBuilder) quoted(text string) {
 
 func (b *wordBuilder) unknown(quoted bool, guesses ...string) {
 	b.runTime, b.certain, b.splits = true, false, b.splits || !quoted
-	b.add(policy.RunTime, append(slices.Clip(guesses), policy.RunTime)...)
+	b.add(RunTime, append(slices.Clip(guesses), RunTime)...)
 }
 
 func (b *wordBuilder) tilde(value string, last bool) {
@@ -135,7 +133,7 @@ func (b *wordBuilder) tilde(value string, last bool) {
 		b.add("~", pattern.QuoteMeta(b.w.home, 0))
 	} else {
 		b.runTime, b.certain = true, false
-		b.add(user, policy.RunTime)
+		b.add(user, RunTime)
 	}
 	b.add(unescape(value[len(user):]), value[len(user):])
 }
@@ -157,7 +155,7 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 			var err error
 			// Control escapes (\cA) are beyond the library, and NUL ends a word early.
 			if text, _, err = expand.Format(nil, text, nil); err != nil || strings.Contains(p.Value, `\c`) {
-				text = policy.RunTime
+				text = RunTime
 			}
 		}
 		b.quoted(text)
@@ -197,7 +195,7 @@ func (b *wordBuilder) parameter(p *syntax.ParamExp, quoted bool) {
 		return
 	}
 	b.runTime = true
-	b.add(policy.RunTime, values...)
+	b.add(RunTime, values...)
 }
 
 // plainName returns x for $x and ${x}, and "" for any other expansion.
@@ -236,13 +234,13 @@ func (w *walker) expand(args []arg, dir string) (values []value, exact bool) {
 	for _, a := range args {
 		exact = exact && !a.runTime
 		for _, p := range a.patterns {
-			unknown := strings.Contains(p, policy.RunTime)
+			unknown := strings.Contains(p, RunTime)
 			var names []string
 			if !unknown && pattern.HasMeta(p, 0) {
 				var ok bool
 				if names, ok = w.glob(dir, p); !ok {
 					exact = false
-					values = append(values, value{text: policy.RunTime})
+					values = append(values, value{text: RunTime})
 				}
 			}
 			if len(names) == 0 {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/gate/internal/capture"
+	"github.com/belay/belay/internal/gitconfig"
 	"github.com/belay/belay/internal/gitstate"
 )
 
@@ -102,7 +103,7 @@ func (p *Plan) vetConfig(config string, before []byte) string {
 	if bytes.Equal(before, after) || !p.sandbox.direct(filepath.Dir(config)) {
 		return ""
 	}
-	cleaned, keys := gitstate.WithoutNewPrograms(before, after)
+	cleaned, keys := gitconfig.WithoutNewPrograms(before, after)
 	if len(keys) == 0 {
 		return ""
 	}

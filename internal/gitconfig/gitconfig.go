@@ -1,7 +1,9 @@
-package gitstate
+// Package gitconfig reads git's config files, and knows the settings that run a program.
+package gitconfig
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -41,6 +43,17 @@ func parseConfig(data []byte) []setting {
 		}
 	}
 	return settings
+}
+
+// Settings yields each key and value of a config file. A key's section and name are in lower case.
+func Settings(data []byte) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		for _, s := range parseConfig(data) {
+			if !yield(s.key, s.value) {
+				return
+			}
+		}
+	}
 }
 
 func lineEnd(text string, i int) int {
