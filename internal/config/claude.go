@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -127,15 +128,18 @@ func (f *layer) claudeEvent(n *node) {
 		for _, handler := range group.get("hooks").all() {
 			h := hook.Hook{
 				Event: event, Matcher: matcher.text(), Command: handler.get("command").text(), Args: handler.get("args").texts(),
-				Timeout: seconds(handler.get("timeout").number()), Async: handler.get("async").isTrue() || handler.get("asyncRewake").isTrue(), Imported: true,
+				Timeout: seconds(handler.get("timeout").number()), Async: handler.get("async").isTrue() || handler.get("asyncRewake").isTrue(),
+				Imported: true, Strict: handler.get("onFailure").text() == "block",
 			}
-			switch shell, err := handler.get("shell").text(), h.Check(); {
+			var unreadable error
+			if condition := handler.get("if").text(); condition != "" {
+				h.If, unreadable = policy.ParseRule(condition, policy.Ask)
+			}
+			switch shell, err := handler.get("shell").text(), cmp.Or(unreadable, h.Check()); {
 			case handler.get("type").text() != "command":
 				f.skip(handler, "a %s hook of type %q", n.key, handler.get("type").text())
 			case shell != "" && shell != "bash" && h.Args == nil:
 				f.skip(handler, "a %s hook for %s", n.key, shell)
-			case handler.get("if").text() != "":
-				f.skip(handler, "a %s hook with an \"if\" condition", n.key)
 			case err != nil:
 				f.skip(handler, "a %s hook (%v)", n.key, err)
 			default:

@@ -279,7 +279,9 @@ func (f *layer) addRule(line int, r policy.Rule) {
 }
 
 func (f *layer) addHook(line int, h hook.Hook) {
-	h.Source = position(f.path, line)
+	if h.Source = position(f.path, line); f.scope == policy.Project {
+		h.ProjectDir = f.base
+	}
 	what := fmt.Sprintf("%s hook that runs %s", h.Event, strings.Join(append([]string{h.Command}, h.Args...), " "))
 	f.loosen(line, what, func(s *Settings) { s.Hooks = append(s.Hooks, h) })
 }

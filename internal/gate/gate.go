@@ -124,10 +124,7 @@ func New(cfg Config) (*Gate, error) {
 	if g.runner, err = runner.New(surroundings); err != nil {
 		return nil, err
 	}
-	g.hooks = &hook.Runner{
-		Hooks: cfg.Settings.Hooks, Exec: g.execHook, SessionID: cfg.Log.Header.ID, TranscriptPath: cfg.Log.Path,
-		Dir: cfg.Dir, ProjectDir: cfg.Settings.ProjectRoot,
-	}
+	g.setUpHooks()
 	g.setUpGuards()
 	return g, nil
 }

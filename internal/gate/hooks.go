@@ -6,6 +6,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/belay/belay/internal/gate/internal/files"
+	"github.com/belay/belay/internal/gate/internal/process"
 	"github.com/belay/belay/internal/gate/internal/runner"
 	"github.com/belay/belay/internal/hook"
 	"github.com/belay/belay/internal/plain"
@@ -17,6 +19,18 @@ type hookOutcome = hook.Outcome
 
 // hookedCall keys, in a context, the call that a hook's changes belong to.
 type hookedCall struct{}
+
+func (g *Gate) setUpHooks() {
+	cfg := g.cfg
+	g.hooks = &hook.Runner{
+		Hooks: cfg.Settings.Hooks, Exec: g.execHook, SessionID: cfg.Log.Header.ID, TranscriptPath: cfg.Log.Path,
+		Dir: cfg.Dir, ProjectDir: cfg.Settings.ProjectRoot, UserHome: cfg.UserHome,
+	}
+	if len(cfg.Settings.Hooks) > 0 {
+		// Hooks written where sh is Bash use its syntax. With no shell at all, each reports that it could not be run.
+		g.hooks.Shell, _ = process.Shell(cfg.Environ, func(dir string) bool { return files.Within(cfg.Dir, dir) })
+	}
+}
 
 // RunHooks runs the hooks of an event that belongs to no call, and logs their verdicts.
 func (g *Gate) RunHooks(ctx context.Context, in hook.Input) (hook.Outcome, error) {
@@ -59,7 +73,11 @@ func (c *call) hasHooks() bool {
 }
 
 func (c *call) hookInput(event hook.Event) hook.Input {
-	return hook.Input{Event: event, Tool: c.entry.Tool, CallID: c.entry.ID, Arguments: c.args, Agent: c.caller.Name}
+	in := hook.Input{Event: event, Tool: c.entry.Tool, CallID: c.entry.ID, Arguments: c.args, Agent: c.caller.Name}
+	if c.intent.Command != "" {
+		in.Dir, _ = c.caller.workingDir() // the call itself reports a directory that is gone
+	}
+	return in
 }
 
 func (c *call) beforeHooks(ctx context.Context) (err error) {
@@ -94,21 +112,21 @@ func (g *Gate) execHook(ctx context.Context, command hook.Command) (hook.Output,
 	if err := g.saving.wait(); err != nil {
 		return hook.Output{}, err
 	}
-	process, err := g.runner.Start(ctx, runner.Command{
+	started, err := g.runner.Start(ctx, runner.Command{
 		Call: call, Argv: command.Argv, Stdin: bytes.NewReader(command.Stdin), Stdout: stdout, Stderr: stderr,
 		ExtraEnv: command.Env, Timeout: command.Timeout, Hook: true, Background: command.Async,
 	})
 	if err != nil {
 		return hook.Output{}, err
 	}
-	changes := capture{tracker: process, call: call, real: g.cfg.Log.Header.DryRun}
+	changes := capture{tracker: started, call: call, real: g.cfg.Log.Header.DryRun}
 	if command.Async {
-		g.jobs.add(&job{capture: changes, process: process})
+		g.jobs.add(&job{capture: changes, process: started})
 		return hook.Output{}, nil
 	}
-	exit := process.Wait()
+	exit := started.Wait()
 	if exit.Survivors {
-		g.jobs.add(&job{capture: changes, process: process})
+		g.jobs.add(&job{capture: changes, process: started})
 	} else {
 		g.saveLater(changes)
 	}

@@ -32,9 +32,13 @@ type Hook struct {
 	Timeout time.Duration
 	// Async hooks are not waited for and decide nothing.
 	Async bool
-	// Imported marks a hook from Claude Code's settings: it warns when it fails,
-	// where Belay's own preToolUse hooks deny.
-	Imported bool
+	// If, unless zero, is a rule that a call must match too.
+	If policy.Rule
+	// Imported marks a hook from Claude Code's settings. When it fails it only
+	// warns, unless it is Strict; Belay's own preToolUse hooks deny.
+	Imported, Strict bool
+	// ProjectDir is the directory whose settings define the hook. Empty means the project's root.
+	ProjectDir string
 	// Source is "file:line".
 	Source string
 }
@@ -69,7 +73,7 @@ type Runner struct {
 
 	SessionID, TranscriptPath string
 	// Dir is the launch directory; ProjectDir is the project's root.
-	Dir, ProjectDir string
+	Dir, ProjectDir, UserHome string
 }
 
 // Input describes one event.
@@ -80,6 +84,8 @@ type Input struct {
 	// Tool, CallID and Arguments describe the call, in Belay's names.
 	Tool, CallID string
 	Arguments    json.RawMessage
+	// Dir is where a command will start, if not in the launch directory.
+	Dir string
 	// Agent names the sub-agent that makes the call, if any.
 	Agent string
 	// Result and Failed describe a finished call, for postToolUse.
