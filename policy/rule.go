@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"unicode"
+
+	"golang.org/x/net/idna"
 
 	"github.com/belay/belay/internal/shell"
 )
@@ -165,6 +168,10 @@ func hostPattern(r Rule) (string, bool) {
 	return cleanHost(u.Hostname()), cleanHost(u.Hostname()) != ""
 }
 
+// cleanHost spells a host as it is dialled: full-width letters and other dots lead to the same place.
 func cleanHost(host string) string {
+	if strings.ContainsFunc(host, func(c rune) bool { return c > unicode.MaxASCII }) {
+		host, _ = idna.Lookup.ToASCII(host) // a * is an error, and is kept
+	}
 	return strings.Trim(strings.TrimRight(strings.ToLower(host), "."), "[]")
 }

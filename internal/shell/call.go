@@ -98,6 +98,9 @@ func (w *walker) describe(args []arg, in invocation) *Command {
 	if base := programName(args[0].text); base != text[0] {
 		s.Forms = addForm(s.Forms, append([]string{base}, text[1:]...))
 	}
+	for _, form := range subcommandForms(text) {
+		s.Forms = addForm(s.Forms, form)
+	}
 	supplied := ""
 	if in.moreArgs {
 		filled := append(bareForm(args), RunTime)
@@ -137,6 +140,29 @@ func bareForm(args []arg) []string {
 	return append([]string{name}, rest...)
 }
 
+// subcommandForms drops the options before a subcommand, as in "kubectl -n prod delete". Which of
+// them take a value is known only for git, so each word that could be the subcommand gives a form.
+func subcommandForms(words []string) (forms [][]string) {
+	const most = 16
+	name := programName(words[0])
+	isOption := func(i int) bool { return strings.HasPrefix(words[i], "-") || strings.HasPrefix(words[i], "+") }
+	if name == "git" || !listed(withSubcommands, name) {
+		return nil
+	}
+	for i := 1; i < min(len(words), most); i++ {
+		if isOption(i) {
+			continue
+		}
+		if i > 1 {
+			forms = append(forms, append([]string{name}, words[i:]...))
+		}
+		if !isOption(i-1) || strings.Contains(words[i-1], "=") {
+			break
+		}
+	}
+	return forms
+}
+
 // undisguised is the innermost command behind any wrappers.
 func undisguised(args []arg) []string {
 	for range maxDepth {
@@ -144,6 +170,9 @@ func undisguised(args []arg) []string {
 			return nil
 		}
 		u, ok := unwrap(args)
+		if u.readsInput { // sh -s -- -y
+			args = args[:1]
+		}
 		if !ok || len(u.command) == 0 {
 			break
 		}
@@ -235,7 +264,7 @@ func (w *walker) wrapped(s *Command, args []arg, u unwrapped, at dirs, in invoca
 	if u.moreArgs {
 		inner.moreArgs, inner.placeholder = true, u.placeholder
 	}
-	if u.obscure {
+	if u.obscure || u.readsInput && in.input == nil {
 		s.Forms = addForm(s.Forms, []string{RunTime})
 	}
 	if args[0].text == "eval" {

@@ -31,11 +31,11 @@ func plainGit(words []string) bool {
 func gitQuery(subcommand string) (syntaxOf, bool) {
 	const (
 		diffLong = "stat shortstat numstat dirstat summary compact-summary name-only name-status raw patch no-patch patch-with-stat unified cached staged check color no-color " +
-			"color-words color-moved word-diff word-diff-regex: diff-filter: find-renames find-copies no-renames ignore-all-space ignore-space-change ignore-blank-lines ignore-space-at-eol " +
+			"color-words color-moved word-diff word-diff-regex: diff-filter: find-renames find-copies no-renames ignore-all-space ignore-space-change ignore-blank-lines ignore-space-at-eol ignore-cr-at-eol " +
 			"minimal patience histogram diff-algorithm: no-ext-diff no-textconv no-prefix relative binary full-index abbrev exit-code quiet merge-base function-context no-index text ignore-submodules "
 		logLong = diffLong + "oneline graph all branches tags remotes decorate no-decorate pretty format abbrev-commit no-abbrev-commit date: relative-date since: until: after: before: " +
 			"author: committer: grep: invert-grep all-match regexp-ignore-case extended-regexp fixed-strings perl-regexp max-count: skip: reverse merges no-merges first-parent follow " +
-			"left-right cherry-pick cherry topo-order date-order ancestry-path full-history simplify-by-decoration source parents count not walk-reflogs no-walk pickaxe-regex pickaxe-all numbered email"
+			"left-right cherry-pick cherry topo-order date-order ancestry-path full-history simplify-by-decoration source parents count not walk-reflogs no-walk pickaxe-regex pickaxe-all numbered email no-notes"
 		refLong = "list all remotes verbose contains no-contains merged no-merged points-at: sort: format: color no-color column no-column ignore-case show-current abbrev count:"
 	)
 	switch subcommand {
@@ -48,6 +48,10 @@ func gitQuery(subcommand string) (syntaxOf, bool) {
 			return syntaxOf{"nsec" + digits, logLong}, true
 		}
 		return syntaxOf{"abcEFgimpPsuwWzU?M?C?n:S:G:L:" + digits, logLong}, true
+	case "diff-tree":
+		return syntaxOf{"prtz", diffLong + "no-commit-id root"}, true
+	case "symbolic-ref":
+		return syntaxOf{"q", "short quiet"}, true
 	case "blame":
 		return syntaxOf{"bcefklnpstwM?C?L:", "porcelain line-porcelain show-email show-name show-number root date: since: abbrev"}, true
 	case "grep":
@@ -76,7 +80,7 @@ func gitQuery(subcommand string) (syntaxOf, bool) {
 		return syntaxOf{"epst", ""}, true
 	case "describe":
 		return syntaxOf{"", "tags all always long abbrev dirty exact-match contains match: exclude: first-parent"}, true
-	case "merge-base", "show-ref", "name-rev", "check-ignore", "count-objects", "version":
+	case "merge-base", "show-ref", "name-rev", "check-ignore", "count-objects", "cherry", "version":
 		return syntaxOf{"adHnqsv", "all is-ancestor fork-point heads tags head hash verify quiet verbose name-only no-index"}, true
 	}
 	return syntaxOf{}, false
@@ -97,6 +101,8 @@ func onlyReports(subcommand string, p parsed) bool {
 		return p.has("-l --list --get --get-all --get-regexp") || listed("get list", first) || len(p.operands) == 1 && strings.Contains(first, ".")
 	case "stash":
 		return listed("list show", first)
+	case "symbolic-ref":
+		return len(p.operands) == 1
 	case "worktree":
 		return first == "list"
 	case "reflog":
@@ -113,6 +119,22 @@ func (w *walker) git(args []arg, at dirs) bool {
 		readOnly = w.gitIn(values, dir) && exact && readOnly
 	}
 	return readOnly
+}
+
+// rewrittenByGit returns the files of the work tree that a subcommand is told to change.
+func rewrittenByGit(values []value) []value {
+	p := syntaxOf{"s:", "source:"}.parse(values[1:])
+	switch values[0].text {
+	case "checkout": // what stands before -- may be a branch
+		if i := slices.IndexFunc(values, func(v value) bool { return v.text == "--" }); i >= 0 {
+			return values[i+1:]
+		}
+	case "restore", "rm", "mv":
+		if !p.has("--cached --staged -S -n --dry-run") || p.has("--worktree -W") {
+			return p.operands
+		}
+	}
+	return nil
 }
 
 func (w *walker) gitIn(values []value, dir string) bool {
@@ -141,12 +163,13 @@ func (w *walker) gitIn(values []value, dir string) bool {
 	subcommand := values[0].text
 	options, isQuery := gitQuery(subcommand)
 	if !isQuery {
+		w.touchAll(Write, guesses(rewrittenByGit(values)), dir)
 		return false
 	}
 	options.long += " output>"
 	p := options.parse(values[1:])
 	w.touchAll(Write, p.writes, dir)
-	if listed("diff show log blame grep cat-file", subcommand) {
+	if listed("diff diff-tree show log blame grep cat-file", subcommand) {
 		files := p.operands
 		if subcommand == "grep" && !p.has("-e") && len(files) > 0 {
 			files = files[1:]

@@ -16,6 +16,9 @@ func (w *walker) operands(name string, args []arg, at dirs) bool {
 	readOnly := prog.readOnly
 	for _, dir := range at {
 		values, exact := w.expand(args, dir)
+		if prog.role == removesFiles && w.emptiesHome(args, dir) {
+			values = append(values, value{w.home, true})
+		}
 		p := prog.parse(values)
 		harmless := w.sortOperands(prog.role, &p, values, dir)
 		readOnly = readOnly && exact && harmless && len(p.writes) == 0
@@ -23,6 +26,27 @@ func (w *walker) operands(name string, args []arg, at dirs) bool {
 		w.touchAll(Write, p.writes, dir)
 	}
 	return readOnly
+}
+
+// emptiesHome reports whether an operand is ~/*, which leaves little of it.
+func (w *walker) emptiesHome(args []arg, dir string) bool {
+	return slices.ContainsFunc(args, func(a arg) bool {
+		parent, name := splitPath(a.patterns[0])
+		if name != "*" {
+			return false
+		}
+		_, target := w.locate(dir, unescape(parent)+".")
+		return target == w.home
+	})
+}
+
+// guesses marks values as paths that may be touched, which only deny and ask rules look at.
+func guesses(values []value) []value {
+	marked := make([]value, len(values))
+	for i, v := range values {
+		marked[i] = value{v.text, true}
+	}
+	return marked
 }
 
 func (w *walker) touchAll(kind Kind, values []value, dir string) {
@@ -59,6 +83,11 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 		return sortTest(p, values)
 	case namesThings:
 		files = nil
+	case setsOptions: // others change how the rest of the line is read
+		return !p.unknown && len(files) == 0 && len(p.options) > 0 &&
+			!slices.ContainsFunc(p.options, func(o option) bool { return o.name == "-o" && !listed("pipefail errexit nounset xtrace", o.value) })
+	case mayReadFiles:
+		files = guesses(files)
 	case searchesFiles:
 		dropFirst("-e -f --regexp --file --files --type-list")
 		if len(files) == 0 && p.has("-r -R --recursive") {
@@ -104,7 +133,7 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 	case sendsFiles:
 		files = nil
 		for _, o := range p.options {
-			if _, name, ok := strings.Cut(o.value, "@"); ok && listed("-d -F --data --data-binary --form --json", o.name) {
+			if _, name, ok := strings.Cut(o.value, "@"); ok && listed("-d -F --data --data-binary --data-urlencode --form --json", o.name) {
 				p.reads = append(p.reads, value{name, true})
 			}
 		}

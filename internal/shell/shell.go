@@ -43,7 +43,7 @@ func Analyze(line string, env Env) Analysis {
 	a := Analysis{Effects: w.effects, Network: w.network, Sudo: w.sudo}
 	changes := 0
 	for _, e := range w.effects {
-		if e.Kind == Write || e.Runs() && !e.Command.ReadOnly {
+		if e.Kind == Write && e.Via != Guess || e.Runs() && !e.Command.ReadOnly {
 			changes++
 		}
 	}

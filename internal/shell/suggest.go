@@ -12,9 +12,7 @@ func suggestion(args []arg, in invocation) string {
 			"sed find tar crontab export declare alias set shopt hash"
 		interpreters = "sh bash dash zsh ksh ash mksh fish pwsh node deno ruby perl php lua tclsh osascript Rscript awk gawk mawk psql mysql sqlite3 source . java"
 		launchers    = "npx bunx pnpx uvx pipx sudo doas su env xargs exec command builtin ssh watch parallel trap timeout time nice nohup stdbuf setsid flock strace"
-		families     = "git go npm pnpm yarn bun cargo rustup docker podman kubectl helm terraform gh glab pip pip3 uv poetry bundle gem dotnet mvn gradle " +
-			"make just task rake mix composer swift brew apt apt-get systemctl aws gcloud az golangci-lint ruff"
-		risky = "push reset clean restore checkout rebase config rm rmi prune delete destroy apply publish uninstall remove exec x dlx run tool filter-branch bisect submodule"
+		risky        = "push reset clean restore checkout rebase config rm rmi prune delete destroy apply publish uninstall remove exec x dlx run tool filter-branch bisect submodule"
 	)
 	name := programName(args[0].text)
 	words := texts(args)
@@ -29,7 +27,7 @@ func suggestion(args []arg, in invocation) string {
 		return "" // its program is on standard input, which no rule sees
 	case interpreter || listed(destructive, name) || listed(launchers, name) || strings.HasPrefix(name, "mkfs."):
 		return exactly(args)
-	case !listed(families, name):
+	case !listed(withSubcommands, name):
 		return words[0] + " *"
 	case !plain(1):
 		return exactly(args)

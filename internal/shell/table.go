@@ -12,6 +12,8 @@ const (
 	takesText            // options and operands alike are only text
 	formatsText          // printf
 	namesThings          // operands are not paths
+	setsOptions          // set
+	mayReadFiles         // any operand could be a file that is read
 	testsFiles           // test
 	listsFiles           // reads them, or the current directory
 	searchesFiles        // a pattern, then files
@@ -36,6 +38,9 @@ type program struct {
 
 const digits = "0123456789"
 
+const withSubcommands = "git go npm pnpm yarn bun cargo rustup docker podman kubectl helm terraform gh glab pip pip3 uv poetry bundle gem dotnet mvn gradle " +
+	"make just task rake mix composer swift brew apt apt-get systemctl aws gcloud az golangci-lint ruff"
+
 func programFor(name string) (program, bool) {
 	if p, ok := readOnlyProgram(name); ok {
 		p.readOnly = true
@@ -51,12 +56,18 @@ func known(r role, short, long string) (program, bool) {
 // readOnlyProgram is the read-only table, less cd, find and git, which have grammars of their own.
 func readOnlyProgram(name string) (program, bool) {
 	switch name {
-	case "echo", "true":
+	case "echo", "true", "false", ":", "exit", "break", "continue":
 		return known(takesText, "", "")
 	case "printf":
 		return known(formatsText, "", "")
 	case "test", "[":
 		return known(testsFiles, "", "")
+	case "set":
+		return known(setsOptions, "euxEo:", "")
+	case "wait":
+		return known(namesThings, "n", "")
+	case "command": // with -v or -V; otherwise it is a wrapper
+		return known(namesThings, "vV", "")
 	case "pwd":
 		return known(namesThings, "LP", "")
 	case "which":
@@ -95,7 +106,7 @@ func readOnlyProgram(name string) (program, bool) {
 	case "rg":
 		return known(searchesFiles, "0.abcFhHiIlnNopPqsSuUvVwxe:f<g:t:T:m:A:B:C:d:j:M:r:E:", "regexp: file< glob: iglob: type: type-not: type-add: type-list files files-with-matches files-without-match "+
 			"count count-matches fixed-strings ignore-case smart-case case-sensitive invert-match word-regexp line-regexp line-number no-line-number column heading no-heading with-filename no-filename "+
-			"only-matching quiet hidden no-ignore no-ignore-vcs ignore-file< multiline multiline-dotall pcre2 max-count: max-depth: max-columns: max-filesize: after-context: before-context: context: "+
+			"only-matching quiet hidden no-ignore no-ignore-vcs no-ignore-parent max-columns-preview ignore-file< multiline multiline-dotall pcre2 max-count: max-depth: max-columns: max-filesize: after-context: before-context: context: "+
 			"color: sort: sortr: json vimgrep stats trim null text replace: no-messages no-config passthru pretty unrestricted threads: encoding: version")
 	case "sed":
 		return known(editsStream, "nErsuze:f<i?", "quiet silent regexp-extended separate null-data unbuffered posix sandbox expression: file< in-place")
@@ -107,10 +118,12 @@ func readOnlyProgram(name string) (program, bool) {
 func changingProgram(name string) (program, bool) {
 	switch name {
 	case "less", "more", "bat", "tac", "rev", "file", "readlink", "realpath", "cmp", "comm", "expand", "zcat", "bzcat", "xzcat",
-		"md5sum", "sha1sum", "sha256sum", "sha512sum", "cksum":
+		"md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum", "cksum", "paste", "column":
 		return known(readsFiles, "", "")
-	case "nl", "od", "hexdump", "strings", "base64", "base32", "fold", "paste", "column", "shasum":
+	case "nl", "od", "hexdump", "strings", "base64", "base32", "fold":
 		return known(readsFiles, "w:n:t:A:N:j:", "")
+	case "tar", "zip", "gzip", "bzip2", "xz", "zstd", "rsync", "scp", "openssl", "yq", "vi", "vim", "nano":
+		return known(mayReadFiles, "", "")
 	case "tree":
 		return known(listsFiles, "L:I:P:o>", "")
 	case "xxd":
@@ -142,7 +155,7 @@ func changingProgram(name string) (program, bool) {
 	case "dd":
 		return known(convertsFiles, "", "")
 	case "curl":
-		return known(sendsFiles, "o>T<K<d:F:H:X:u:A:e:m:w:x:b:c>D>", "output> upload-file< config< data: data-binary: form: json: header: request:")
+		return known(sendsFiles, "o>T<K<d:F:H:X:u:A:e:m:w:x:b:c>D>", "output> upload-file< config< data: data-binary: data-urlencode: form: json: header: request:")
 	case "wget":
 		return known(sendsFiles, "O>o>P>i<", "output-document> directory-prefix> post-file< input-file<")
 	}

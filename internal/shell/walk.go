@@ -314,7 +314,7 @@ func (w *walker) redirect(r *syntax.Redirect, at dirs) {
 	}
 	args := w.words([]*syntax.Word{r.Word}, at)
 	if r.N != nil {
-		w.sequence.add([]string{r.N.Value})
+		w.sequence.add([]string{r.N.Value}, []string{r.N.Value}, nil) // the 2 of 2>&1 is no argument
 		if name, ok := strings.CutPrefix(r.N.Value, "{"); ok && !shellVariable(strings.TrimSuffix(name, "}")) {
 			w.opaque(w.source(r))
 		}

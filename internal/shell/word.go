@@ -164,10 +164,12 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 			b.part(inner, true)
 		}
 	case *syntax.ParamExp:
-		b.parameter(p, quoted)
+		b.variable(plainName(p), quoted)
 	case *syntax.CmdSubst:
 		if text, ok := quotedDocument(p); ok && quoted {
 			b.quoted(text)
+		} else if printsDir(p) {
+			b.variable("PWD", quoted)
 		} else {
 			b.unknown(quoted)
 		}
@@ -178,8 +180,7 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 	}
 }
 
-func (b *wordBuilder) parameter(p *syntax.ParamExp, quoted bool) {
-	name := plainName(p)
+func (b *wordBuilder) variable(name string, quoted bool) {
 	values, certain := b.w.values[name], b.w.looping[name]
 	switch {
 	case name == "?":
@@ -204,6 +205,15 @@ func plainName(p *syntax.ParamExp) string {
 		return ""
 	}
 	return p.Param.Value
+}
+
+// printsDir reports whether p is $(pwd).
+func printsDir(p *syntax.CmdSubst) bool {
+	if len(p.Stmts) != 1 || len(p.Stmts[0].Redirs) > 0 {
+		return false
+	}
+	call, ok := p.Stmts[0].Cmd.(*syntax.CallExpr)
+	return ok && len(call.Args) == 1 && call.Args[0].Lit() == "pwd"
 }
 
 // quotedDocument returns the text of $(cat <<'EOF' ...), the usual way to pass a commit message.

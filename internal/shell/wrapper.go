@@ -142,22 +142,30 @@ func (spec wrapper) split(word string) []wrapperOption {
 }
 
 func unwrapShell(name string, args []arg) (unwrapped, bool) {
-	hasScript := false
+	hasScript, fromInput := false, name == "su"
 	for ; len(args) > 0; args = args[1:] {
 		switch word := args[0].text; {
 		case listed("-o +o -O +O --rcfile --init-file", word) && len(args) > 1:
 			args = args[1:]
 		case word == "--command":
 			hasScript = true
+		case strings.HasPrefix(word, "--command="):
+			script := args[0]
+			script.text = word[len("--command="):]
+			return unwrapped{script: &script}, true
+		case word == "--version", word == "--help":
+			return unwrapped{}, false
 		case strings.HasPrefix(word, "--"), word == "-":
 		case strings.HasPrefix(word, "-"), strings.HasPrefix(word, "+"):
-			hasScript = hasScript || strings.Contains(word, "c")
+			hasScript, fromInput = hasScript || strings.Contains(word, "c"), fromInput || strings.Contains(word, "s")
 			if strings.HasSuffix(word, "o") && len(args) > 1 { // -euo pipefail
 				args = args[1:]
 			}
 		case hasScript:
 			return unwrapped{script: &args[0]}, true
-		case name != "su":
+		case word == "/dev/stdin":
+			return unwrapped{readsInput: true}, true
+		case !fromInput:
 			return unwrapped{}, false
 		}
 	}
