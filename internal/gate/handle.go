@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/gate/internal/files"
@@ -145,6 +146,28 @@ func (g *Gate) tree(drafts map[string][]byte) files.Tree {
 
 func (h *Handle) tree() files.Tree { return h.call.tree(h.call.caller.ahead.drafts()) }
 
+// treeBelow is the tree for listing or searching start. It also leaves out what a rule for this
+// one tool denies and, from grep, the files that would have needed an approval of their own.
+func (h *Handle) treeBelow(start string) files.Tree {
+	tree, rules, tool := h.tree(), h.call.rules.Load(), h.call.entry.Tool
+	withholds := func(r policy.Rule) bool { return r.Action == policy.Deny || r.Action == policy.Ask && tool == "grep" }
+	if !slices.ContainsFunc(rules.list, func(r policy.Rule) bool {
+		return withholds(r) && (strings.EqualFold(r.Tool, tool) || strings.EqualFold(r.Tool, "read") && r.Action == policy.Ask)
+	}) {
+		return tree
+	}
+	winner := func(path string) policy.Rule {
+		rule, _ := rules.Winner(policy.Call{Tool: tool, Effects: []policy.Effect{{Kind: policy.Read, Path: path}}})
+		return rule
+	}
+	denied, answered := tree.Hidden, winner(start)
+	tree.Hidden = func(path string) bool {
+		rule := winner(path)
+		return withholds(rule) && rule != answered || denied(path)
+	}
+	return tree
+}
+
 // explain names the file as the model did, and leaves out the system call.
 func explain(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
@@ -198,7 +221,7 @@ func (h *Handle) ReadDir(name string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := h.tree().ReadDir(target)
+	entries, err := h.treeBelow(target).ReadDir(target)
 	return entries, explain(name, err)
 }
 
@@ -208,7 +231,7 @@ func (h *Handle) Glob(ctx context.Context, dir, glob string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths, err := h.call.glob(ctx, h.tree(), target, glob)
+	paths, err := h.call.glob(ctx, h.treeBelow(target), target, glob)
 	return paths, explain(dir, err)
 }
 
@@ -234,7 +257,7 @@ func (h *Handle) Grep(ctx context.Context, path, pattern, glob string, limit int
 	if err != nil {
 		return Found{}, err
 	}
-	tree := h.tree()
+	tree := h.treeBelow(target)
 	tree.Guest = h.call.Guest()
 	found, err := tree.Grep(ctx, files.Query{Start: target, Pattern: pattern, Glob: glob, Limit: limit})
 	for i := range found.Files {

@@ -227,7 +227,7 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 		s.ReadOnly = w.find(s, args, at, in) && direct
 	case "git":
 		s.ReadOnly = w.git(operands, at) && direct
-		if w.sawGit = true; !s.ReadOnly && direct && plainGit(texts(operands)) {
+		if !s.ReadOnly && direct && plainGit(texts(operands)) {
 			w.gitChanges++
 		}
 	default:

@@ -24,7 +24,7 @@ type Env struct {
 type Analysis struct {
 	Effects  []Effect
 	ReadOnly bool // every command is in the read-only table and nothing is written
-	GitOnly  bool // it runs git, and nothing else that could change a file
+	GitOnly  bool // git may change something, and nothing else on the line can
 	Network  bool // it names a program that uses the network
 	Sudo     bool // it names a program that raises privileges
 }
@@ -48,7 +48,7 @@ func Analyze(line string, env Env) Analysis {
 		}
 	}
 	a.ReadOnly = changes == 0
-	a.GitOnly = w.sawGit && changes == w.gitChanges
+	a.GitOnly = w.gitChanges > 0 && changes == w.gitChanges
 	return a
 }
 

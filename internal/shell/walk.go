@@ -45,12 +45,12 @@ type walker struct {
 	sequence *sequence
 	variables
 
-	depth, steps          int
-	resolved              map[string]string
-	gitConfigs            map[string]bool
-	gitChanges            int
-	sawGit, network, sudo bool
-	tooComplex            bool
+	depth, steps  int
+	resolved      map[string]string
+	gitConfigs    map[string]bool
+	gitChanges    int
+	network, sudo bool
+	tooComplex    bool
 	// movedStreams is set once /dev/stdout could be another name for a file.
 	movedStreams bool
 }

@@ -40,6 +40,10 @@ func (p EnvPolicy) apply(environ []string) (env, withheld []string) {
 			withheld = append(withheld, entry)
 		}
 	}
+	// Git refuses to run if its count names a GIT_CONFIG_KEY_n that is not there.
+	if slices.ContainsFunc(withheld, func(entry string) bool { return strings.HasPrefix(entry, "GIT_CONFIG_KEY_") }) {
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "GIT_CONFIG_COUNT=") })
+	}
 	env = append(env, unattended...) // of two entries for a name, a process gets the later
 	for _, name := range slices.Sorted(maps.Keys(p.Set)) {
 		if included(name) {

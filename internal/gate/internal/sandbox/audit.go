@@ -10,7 +10,6 @@ import (
 
 	"github.com/belay/belay/internal/gate/internal/capture"
 	"github.com/belay/belay/internal/gitconfig"
-	"github.com/belay/belay/internal/gitstate"
 )
 
 // Audit is the check, after a command, of what no mount could protect.
@@ -18,11 +17,17 @@ type Audit struct {
 	plan    *Plan
 	configs map[string][]byte
 	stamps  map[string]string
+	tracked map[string]map[string]bool // what git tracked beside each directory of settings
 }
 
 // Audit notes the present state of the protected paths.
 func (p *Plan) Audit() *Audit {
-	a := &Audit{plan: p, configs: map[string][]byte{}, stamps: p.stamps()}
+	a := &Audit{plan: p, configs: map[string][]byte{}, stamps: p.stamps(), tracked: map[string]map[string]bool{}}
+	for _, dir := range p.settings {
+		if exists(p.sandbox.View.Real(dir)) {
+			a.tracked[dir] = p.sandbox.index.tracked(p.sandbox, filepath.Dir(dir))
+		}
+	}
 	for _, config := range p.configs {
 		a.configs[config], _ = os.ReadFile(p.sandbox.View.Real(config))
 	}
@@ -66,7 +71,7 @@ func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
 	}
 	if !guarded || len(p.settings) > 0 {
 		reverted, err := recording.Revert(func(path string) bool {
-			return !guarded && p.ruleFor(path).access == protected && p.Guarded(path) || p.untrackedSetting(path)
+			return !guarded && p.ruleFor(path).access == protected && p.Guarded(path) || a.untrackedSetting(path)
 		})
 		if len(reverted) > 0 {
 			notices = append(notices, "the command changed protected paths, which were put back: "+strings.Join(reverted, ", "))
@@ -84,17 +89,18 @@ func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
 	return notices
 }
 
-// untrackedSetting reports whether path is a settings file that git did not check out.
-func (p *Plan) untrackedSetting(path string) bool {
-	view := p.sandbox.View
-	if !slices.ContainsFunc(p.settings, func(dir string) bool { return capture.Within(path, dir) }) {
+// untrackedSetting reports whether path holds, or held, settings that git did not check out.
+func (a *Audit) untrackedSetting(path string) bool {
+	p := a.plan
+	i := slices.IndexFunc(p.settings, func(dir string) bool { return capture.Within(path, dir) })
+	if i < 0 {
 		return false
 	}
-	if info, err := os.Lstat(view.Real(path)); err != nil || info.IsDir() {
-		return false
+	info, err := os.Lstat(p.sandbox.View.Real(path))
+	if err != nil {
+		return !a.tracked[p.settings[i]][path]
 	}
-	repo, ok := gitstate.Find(filepath.Dir(path))
-	return !ok || !repo.Tracked(view.ReadFile)[path]
+	return !info.IsDir() && !p.sandbox.index.tracked(p.sandbox, filepath.Dir(p.settings[i]))[path]
 }
 
 func (p *Plan) vetConfig(config string, before []byte) string {

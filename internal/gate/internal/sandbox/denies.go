@@ -2,15 +2,12 @@ package sandbox
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/belay/belay/internal/gitstate"
 )
 
 const (
@@ -28,7 +25,6 @@ type denies struct {
 	mu      sync.Mutex
 	matches func(path string) bool
 	dirs    map[string]*listing
-	indexes map[string]trackedFiles
 	told    map[string]bool
 }
 
@@ -38,17 +34,12 @@ type listing struct {
 	subdirs  []string
 }
 
-type trackedFiles struct {
-	index fs.FileInfo
-	paths map[string]bool
-}
-
 // SetReadDenied sets the test for paths that commands must not read; nil means none.
 func (s *Sandbox) SetReadDenied(matches func(path string) bool) {
 	d := &s.denies
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.matches, d.dirs, d.indexes, d.told = matches, map[string]*listing{}, map[string]trackedFiles{}, map[string]bool{}
+	d.matches, d.dirs, d.told = matches, map[string]*listing{}, map[string]bool{}
 }
 
 func (d *denies) addTo(p *Plan) {
@@ -68,7 +59,7 @@ func (d *denies) addTo(p *Plan) {
 	found = d.search(s, "/etc", 1, found)
 	masks := 0
 	for _, path := range found {
-		if d.tracked(s, path) {
+		if s.inWorkspace(path) && s.index.tracked(s, filepath.Dir(path))[path] {
 			p.Notices = append(p.Notices, fmt.Sprintf("%s is under a read deny, but commands can read it: git tracks it, and hiding it would break `git add`", path))
 			continue
 		}
@@ -124,27 +115,6 @@ func (d *denies) list(s *Sandbox, dir string, outside bool) *listing {
 		}
 	}
 	return l
-}
-
-// tracked reports whether git tracks path or anything below it.
-func (d *denies) tracked(s *Sandbox, path string) bool {
-	if !s.inWorkspace(path) {
-		return false
-	}
-	repo, ok := gitstate.Find(filepath.Dir(path))
-	if !ok {
-		return false
-	}
-	index, err := os.Stat(s.View.Real(filepath.Join(repo.Dir, "index")))
-	if err != nil {
-		return false
-	}
-	known := d.indexes[repo.Dir]
-	if known.index == nil || !os.SameFile(known.index, index) || !known.index.ModTime().Equal(index.ModTime()) {
-		known = trackedFiles{index, repo.Tracked(s.View.ReadFile)}
-		d.indexes[repo.Dir] = known
-	}
-	return known.paths[path]
 }
 
 // Untold returns those of a plan's notices that it has not returned before.

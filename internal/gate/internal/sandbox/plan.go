@@ -62,6 +62,7 @@ type Sandbox struct {
 	Config
 	places places
 	denies denies
+	index  indexes
 }
 
 // New returns a Sandbox. It does no I/O.
@@ -110,6 +111,10 @@ func (s *Sandbox) Plan(profile string, gitOnly bool) *Plan {
 	for _, root := range s.Roots {
 		p.add(workspace, root)
 		p.protect(root, workspace)
+	}
+	// The user's own settings need no trust, and the home directory may lie inside something writable.
+	if slices.ContainsFunc(p.rules, func(r rule) bool { return r.access == writable && capture.Within(s.UserHome, r.path) }) {
+		p.add(protected, filepath.Join(s.UserHome, ".claude"))
 	}
 	p.add(private, s.BelayHome)
 	p.add(socket, places.sockets...)
