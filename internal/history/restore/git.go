@@ -59,7 +59,7 @@ func (p *Planner) removeRepository(dir string) {
 func (p *Planner) dropRemovedRepositories() {
 	for _, head := range slices.Sorted(maps.Keys(p.routes)) {
 		dir, r := filepath.Dir(head), p.routes[head]
-		if r == nil || filepath.Base(head) != "HEAD" || filepath.Base(dir) != ".git" || r.moves[len(r.moves)-1].to.Type != "" {
+		if r == nil || filepath.Base(head) != "HEAD" || filepath.Base(dir) != ".git" || p.goal(head).Type != "" {
 			continue
 		}
 		for _, path := range slices.Sorted(maps.Keys(p.routes)) {
@@ -71,6 +71,54 @@ func (p *Planner) dropRemovedRepositories() {
 		}
 		p.removeRepository(dir)
 	}
+}
+
+// refillRepositories gives objects to each repository that is to come back without
+// any, as after a scan. If it was moved or copied, the plan would remove the only ones.
+func (p *Planner) refillRepositories() {
+	var hollow, doomed []string
+	for _, head := range slices.Sorted(maps.Keys(p.routes)) {
+		if filepath.Base(head) != "HEAD" {
+			continue
+		}
+		dir := filepath.Dir(head)
+		switch objects := filepath.Join(dir, "objects"); {
+		case p.goal(head).Type == "" && p.disk.at(objects).Type == session.TypeDir:
+			doomed = append(doomed, dir)
+		case p.disk.at(head).Type == "" && p.goal(objects).Type == "" && p.goal(filepath.Join(dir, "config")).Type != "" && p.goal(filepath.Join(dir, "refs")).Type != "":
+			hollow = append(hollow, dir)
+		}
+	}
+	for _, dir := range hollow {
+		if len(doomed) == 0 {
+			return
+		}
+		source := slices.MaxFunc(doomed, func(a, b string) int { return p.likeness(dir, a) - p.likeness(dir, b) })
+		for _, part := range []string{"objects", "logs", "lfs"} {
+			files, err := p.Snapshot(filepath.Join(source, part), p.Name(filepath.Join(dir, part)))
+			p.disk.fail(err)
+			p.Do(session.Changes{Files: slices.DeleteFunc(files, func(file session.Change) bool { return p.routes[p.Abs(file.Path)] != nil })})
+		}
+		p.say(&p.record.Skipped, dir, "its objects are taken from "+strings.ToValidUTF8(p.Name(source), "?"))
+	}
+}
+
+// goal is where a path's route ends; without one, what is there.
+func (p *Planner) goal(path string) session.State {
+	if r := p.routes[path]; r != nil {
+		return r.moves[len(r.moves)-1].to
+	}
+	return p.disk.at(path)
+}
+
+// likeness counts the files planned in dir that other holds now.
+func (p *Planner) likeness(dir, other string) (alike int) {
+	for path := range p.routes {
+		if within(path, dir) && sameContents(p.goal(path), p.disk.at(other+path[len(dir):])) {
+			alike++
+		}
+	}
+	return alike
 }
 
 // GuardRepository makes it a conflict if a ref in a git directory was written after a time.

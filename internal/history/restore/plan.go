@@ -100,6 +100,7 @@ func (p *Planner) say(list *[]string, path, what string) {
 // Finish works the plan out. It may be carried out only if it has no Conflicts, or is forced.
 func (p *Planner) Finish() (session.Restore, error) {
 	p.dropRemovedRepositories()
+	p.refillRepositories()
 	paths := slices.Sorted(maps.Keys(p.routes))
 	for _, path := range paths {
 		p.wanted[path] = p.follow(path, p.routes[path])
