@@ -161,8 +161,9 @@ func (a *Agent) carry(plan *history.Plan) (err error) {
 		return err
 	}
 	for _, git := range plan.Git {
-		if dir := a.tree().Abs(git.Dir); plan.Action == session.ActionApply {
-			if err := gitstate.CopyObjects(filepath.Dir(a.gate.Upper(filepath.Join(dir, "objects"))), dir); err != nil {
+		dir := a.tree().Abs(git.Dir) // a linked worktree's own has no objects
+		if objects := a.gate.Upper(filepath.Join(dir, "objects")); plan.Action == session.ActionApply && objects != "" {
+			if err := gitstate.CopyObjects(filepath.Dir(objects), dir); err != nil {
 				return err
 			}
 		}

@@ -89,7 +89,11 @@ func assemble(cfg Config) (*Runner, error) {
 	r.capture = r.real
 	backend := cfg.Backend
 	if cfg.Overlay != "" {
-		r.view, backend = shadow.New(cfg.Overlay, cfg.Roots), sandbox.Bubblewrap
+		view, err := shadow.New(cfg.Overlay, slices.Concat(cfg.Roots, captured.GitDirs))
+		if err != nil {
+			return nil, err
+		}
+		r.view, backend = view, sandbox.Bubblewrap
 		captured.View, captured.PendingDir = r.view, filepath.Join(cfg.PendingDir, "shadow")
 		r.capture = capture.New(captured)
 	}

@@ -135,7 +135,7 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 			args, last = append(args, "--perms", permissions, "--tmpfs", r.path), append(last, "--remount-ro", r.path)
 		case r.access.hidden():
 			args = append(args, "--ro-bind", os.DevNull, r.path) // which cannot be opened: such mounts are nodev
-		case view.Covers(r.path) && !slices.Contains(p.sandbox.Roots, r.path), view.Covers(filepath.Dir(r.path)):
+		case view.Covers(filepath.Dir(r.path)):
 			// Its source would be the real tree.
 		case r.access == writable:
 			if around != writable || p.holdsProtected(r.path) {

@@ -184,7 +184,7 @@ func (p *Plan) protect(root string, workspace access) {
 	for _, dir := range []string{repo.Common, repo.Dir} {
 		switch {
 		case !confirmed && !p.sandbox.listed(dir):
-		case p.sandbox.View == nil:
+		case p.sandbox.View == nil, p.sandbox.View.Covers(dir) && !p.sandbox.inWorkspace(dir):
 			p.add(workspace, dir) // a mount point too, so that it cannot be swapped for another
 		case !p.sandbox.View.Covers(dir):
 			p.add(readable, dir)
@@ -271,9 +271,18 @@ func (p *Plan) Fingerprint() string {
 	return string(text)
 }
 
-// Env returns the variables that send build caches to the temp directory, where
-// the profile does not let them be written in their usual place.
+// Env returns the variables that a command needs under this plan.
 func (p *Plan) Env() []string {
+	if p.sandbox.View == nil && !p.strict() {
+		return p.cacheEnv()
+	}
+	// The launch directory is a file system of its own here, and git would not look above it.
+	return append(p.cacheEnv(), "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
+}
+
+// cacheEnv sends build caches to the temp directory, where the profile does not
+// let them be written in their usual place.
+func (p *Plan) cacheEnv() []string {
 	if p.Profile == WorkspaceWrite {
 		return nil
 	}
