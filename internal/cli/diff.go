@@ -20,7 +20,7 @@ func (a *app) diffCommand() (command *cobra.Command) {
 		if err != nil {
 			return err
 		}
-		differ := history.Differ{Blobs: p.home.Blobs, Redact: redactor(), Exact: !isTerminal(a.stdout)}
+		differ := history.Differ{Blobs: p.home.Blobs, Redact: redactor(), Dir: p.dir, Exact: !isTerminal(a.stdout)}
 		if *asJSON {
 			var patch strings.Builder
 			notes, _ := differ.Write(&patch, changes) // a builder takes all

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/gitstate"
 	"github.com/belay/belay/internal/history/lines"
 	"github.com/belay/belay/internal/history/restore"
 	"github.com/belay/belay/internal/plain"
@@ -39,6 +40,9 @@ type Differ struct {
 	// Exact makes a patch for git and not for the eye. Lines that hold a secret or
 	// a control character are then put in git's binary form, not redacted or escaped.
 	Exact bool
+	// Dir is the launch directory. An exact patch names files from the top of its
+	// repository, since git apply passes over any other name without a word.
+	Dir string
 	// Withhold, if set, names the files whose contents are left out.
 	Withhold func(session.Change) bool
 }
@@ -56,6 +60,12 @@ func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 			}
 		}
 	}
+	launch, top := restore.Tree{Dir: d.Dir}, restore.Tree{Dir: d.Dir}
+	if d.Exact {
+		if repo, found := gitstate.Find(d.Dir); found {
+			top.Dir = repo.Top
+		}
+	}
 	var uncopied []string
 	for _, name := range slices.Sorted(maps.Keys(byPath)) {
 		steps := byPath[name]
@@ -63,11 +73,14 @@ func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 			notes = append(notes, name+" changed; its contents are withheld")
 			continue
 		}
-		if path.IsAbs(name) && d.Exact {
-			notes = append(notes, name+" changed too, outside the launch directory, where a patch cannot reach")
-			continue
+		inPatch := name
+		if d.Exact {
+			if inPatch = top.Name(launch.Abs(name)); !filepath.IsLocal(inPatch) {
+				notes = append(notes, name+" changed too, outside "+top.Dir+", where a patch cannot reach")
+				continue
+			}
 		}
-		patch, encoded, err := d.file(strings.TrimPrefix(name, "/"), steps)
+		patch, encoded, err := d.file(strings.TrimPrefix(inPatch, "/"), steps)
 		if err != nil {
 			uncopied = append(uncopied, name)
 			continue
@@ -110,14 +123,15 @@ func (d Differ) file(name string, steps []session.Change) (patch string, encoded
 		pairs = append(pairs, [2]lines.Side{before, after})
 	}
 	for _, pair := range pairs {
-		patch += lines.Patch(name, pair[0], pair[1], func(hunks string) bool {
+		part := lines.Patch(name, pair[0], pair[1], func(hunks string) bool {
 			unfit := d.Exact && plain.Text(d.Redact(hunks)) != strings.ReplaceAll(hunks, "\r\n", "\n")
 			encoded = encoded || unfit
 			return unfit
 		})
-		if head, _, binary := strings.Cut(patch, "\nGIT binary patch\n"); binary && !d.Exact {
-			patch = head + "\nBinary files differ\n"
+		if head, _, binary := strings.Cut(part, "\nGIT binary patch\n"); binary && !d.Exact {
+			part = head + "\nBinary files differ\n"
 		}
+		patch += part
 	}
 	if !d.Exact {
 		patch = plain.Text(d.Redact(patch))
