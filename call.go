@@ -79,11 +79,8 @@ func (a *Agent) Exec(ctx context.Context, argv []string, stdin io.Reader, stdout
 	if err := a.main.Add(session.Entry{Type: session.TypePrompt, Body: session.Body{Message: &prompt}}); err != nil {
 		return 0, err
 	}
-	code, result, err := a.user.Exec(ctx, argv, gate.Terminal{Stdin: stdin, Stdout: stdout, Stderr: stderr})
-	if code < 0 && err == nil {
-		err = errors.New(result.Text)
-	}
-	return max(code, 0), errors.Join(err, a.gate.Flush())
+	code, err := a.user.Exec(ctx, argv, gate.Terminal{Stdin: stdin, Stdout: stdout, Stderr: stderr})
+	return code, errors.Join(err, a.gate.Flush())
 }
 
 // Files lists the files in the launch directory that git does not ignore and no rule hides, for completion.

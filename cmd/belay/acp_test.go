@@ -315,6 +315,10 @@ func TestACPTellsOfHeldSettingsAndLimitsAndKeepsSecrets(t *testing.T) {
 	s.check(e.load(id, s.dir))
 	s.mentions(e.words(), "belay trust", "all its steps", "It holds")
 	s.mentions(jsonOf(e.seen())+jsonOf(e.requests), `\nnew\n`, "!"+secret)
+	_, _ = e.prompt(e.open(), acp.TextBlock("use "+secret)) // the script has run out, but the session is stored
+	var listed acp.ListSessionsResponse
+	s.check(e.request("session/list", acp.ListSessionsRequest{}, "ListSessionsResponse", &listed))
+	s.mentions(jsonOf(listed), `"use `, "!"+secret)
 }
 
 func TestACPWithNoKeySaysHowToGetGoing(t *testing.T) {

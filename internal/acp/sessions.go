@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	wire "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/controls"
 	"github.com/belay/belay/internal/endpoint"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/shell"
@@ -273,6 +275,9 @@ func (c *connection) ListSessions(_ context.Context, r wire.ListSessionsRequest)
 	if err != nil {
 		return page, refusal(codeFailed, "%v", err)
 	}
+	options := c.host.Options
+	options.Home, options.Dir = c.host.Home.Dir, cmp.Or(dir, c.host.Root)
+	redact := controls.Redactor(options)
 	page.Sessions = []wire.SessionInfo{}
 	for i := from; i < len(all); i++ {
 		if header, err := session.ReadHeader(all[i].Path); err != nil || header.Exec || !c.host.Holds(header.Dir) {
@@ -285,7 +290,7 @@ func (c *connection) ListSessions(_ context.Context, r wire.ListSessionsRequest)
 		summaries, _ := c.host.Home.Summarise(all[i], false) // `belay sessions` names the logs that cannot be read
 		for _, s := range summaries {
 			page.Sessions = append(page.Sessions, wire.SessionInfo{
-				SessionId: wire.SessionId(s.ID), Cwd: s.Dir, Title: new(plain.Line(s.Prompt, 100)), UpdatedAt: new(s.Updated.UTC().Format(time.RFC3339)),
+				SessionId: wire.SessionId(s.ID), Cwd: s.Dir, Title: new(plain.Line(redact(s.Prompt), 100)), UpdatedAt: new(s.Updated.UTC().Format(time.RFC3339)),
 			})
 		}
 	}

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
+	"os/exec"
 	"os/signal"
 	"syscall"
 
@@ -10,6 +12,9 @@ import (
 
 	"github.com/belay/belay"
 )
+
+// exitNotFound is what a shell gives for a program that is not there.
+const exitNotFound = 127
 
 func (a *app) execCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -31,7 +36,9 @@ func (a *app) execCommand() *cobra.Command {
 			code, err = agent.Exec(ctx, argv, a.stdin, a.stdout, a.stderr)
 			return err
 		})
-		if err == nil && code != 0 {
+		if errors.Is(err, exec.ErrNotFound) {
+			return exitError{exitNotFound, err}
+		} else if err == nil && code != 0 {
 			return exitError{status: code}
 		}
 		return err

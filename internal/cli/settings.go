@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/controls"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
 )
@@ -23,14 +24,5 @@ func loadSettings(trustProject bool) (*config.Settings, error) {
 	return settings, usage(err)
 }
 
-// redactor hides the secrets that a run in this directory would. A view of the
-// past must work under broken settings too, and then knows those of the environment.
-func redactor() func(string) string {
-	for _, loadSettings := range []bool{true, false} {
-		if agent, err := belay.New(belay.Options{LoadSettings: loadSettings, Sandbox: "off"}); err == nil {
-			_ = agent.Close() // it has opened nothing
-			return agent.Redact
-		}
-	}
-	return func(text string) string { return text }
-}
+// redactor hides the secrets that a run in this directory would.
+func redactor() func(string) string { return controls.Redactor(belay.Options{}) }

@@ -1,5 +1,5 @@
-// Package controls holds what the terminal and the editors both say and do about
-// a running session's mode, rules, sandbox and servers.
+// Package controls holds what the front ends all say and do about a session's
+// mode, rules, sandbox, servers and secrets.
 package controls
 
 import (

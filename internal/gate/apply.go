@@ -29,10 +29,15 @@ func (c *Caller) Apply(ctx context.Context, paths []string, land func() error) e
 	call.tool, call.unknown, call.covered = tool, nil, true
 	result, err := call.dispatch(ctx)
 	if err == nil && failure == nil && result.Status != session.StatusOK {
-		reason, _, _ := strings.Cut(result.Text, " Do not try")
-		return errors.New("nothing was applied. " + reason)
+		return errors.New("nothing was applied. " + forThePerson(result))
 	}
 	return errors.Join(err, failure)
+}
+
+// forThePerson is a result's text without the advice that a denial has for a model.
+func forThePerson(result session.Result) string {
+	reason, _, _ := strings.Cut(result.Text, " Do not try")
+	return reason
 }
 
 // Upper returns where a dry run's shadow keeps what was written at path.

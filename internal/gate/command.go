@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"github.com/belay/belay/internal/gate/internal/runner"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/model"
-	"github.com/belay/belay/session"
 )
 
 // Ran is how a command went.
@@ -150,11 +150,12 @@ type Terminal struct {
 }
 
 // Exec runs the user's own command on their terminal, and waits for all that it starts.
-func (c *Caller) Exec(ctx context.Context, argv []string, terminal Terminal) (code int, result session.Result, err error) {
+func (c *Caller) Exec(ctx context.Context, argv []string, terminal Terminal) (int, error) {
 	type arguments struct {
 		Command string `json:"command"`
 	}
-	line := shell.Quote(argv)
+	var unstarted error
+	line, code := shell.Quote(argv), -1
 	tool := Declare(Spec[*arguments]{
 		Tool: model.Tool{Name: "bash"},
 		Effects: func(args *arguments) (Intent, error) {
@@ -172,13 +173,18 @@ func (c *Caller) Exec(ctx context.Context, argv []string, terminal Terminal) (co
 				command.Argv = argv
 			}
 			command.Terminal, command.Stdin, command.Stdout, command.Stderr = true, terminal.Stdin, terminal.Stdout, terminal.Stderr
-			code, err = h.runToTheEnd(ctx, command)
+			if code, err = h.runToTheEnd(ctx, command); code < 0 {
+				unstarted = err
+				return Output{}, err
+			}
 			return Output{Text: fmt.Sprintf("Exit status %d.", code), Failed: code != 0}, err
 		},
 	})
-	code = -1
-	result, err = c.Command(ctx, tool, "{}")
-	return code, result, err
+	result, err := c.Command(ctx, tool, "{}")
+	if err = cmp.Or(err, unstarted); err == nil && code < 0 {
+		err = errors.New(forThePerson(result))
+	}
+	return max(code, 0), err
 }
 
 func (h *Handle) runToTheEnd(ctx context.Context, command runner.Command) (int, error) {

@@ -3,9 +3,9 @@ package history
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 
@@ -61,7 +61,7 @@ func (r *reader) add(entry session.Entry, turn *Turn) {
 	switch entry.Type {
 	case session.TypePrompt:
 		if entry.Agent == "" {
-			turn.Time, turn.Prompt = entry.Time, bare(entry.Message.Text())
+			turn.Time, turn.Prompt = entry.Time, store.Prompt(entry)
 		}
 	case session.TypeReply, session.TypeSpend:
 		if spend := entry.Spend; spend.For != "reserved" {
@@ -86,14 +86,6 @@ func (r *reader) add(entry session.Entry, turn *Turn) {
 		turn.Notices = append(turn.Notices, entry.Notice)
 	default:
 	}
-}
-
-// bare takes the marks off a prompt that Belay wrote for the person.
-func bare(prompt string) string {
-	if rest, ok := strings.CutPrefix(prompt, "<belay-note>"); ok {
-		return strings.TrimSuffix(rest, "</belay-note>")
-	}
-	return prompt
 }
 
 func (r *reader) addCall(entry session.Entry, turn *Turn) {

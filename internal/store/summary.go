@@ -53,10 +53,19 @@ func (h *Home) Summarise(stored Stored, branches bool) ([]Summary, error) {
 		}
 		if i := slices.IndexFunc(prompts, func(ref session.Ref) bool { return ref.Type == session.TypePrompt && !ref.SubAgent }); i >= 0 {
 			if entry, err := log.Entry(prompts[i]); err == nil {
-				summary.Prompt = strings.TrimSpace(entry.Message.Text())
+				summary.Prompt = strings.TrimSpace(Prompt(entry))
 			}
 		}
 		summaries = append(summaries, summary)
 	}
 	return summaries, nil
+}
+
+// Prompt is a prompt's text, without the marks on one that Belay wrote for the person.
+func Prompt(entry session.Entry) string {
+	text, written := strings.CutPrefix(entry.Message.Text(), "<belay-note>")
+	if written {
+		return strings.TrimSuffix(text, "</belay-note>")
+	}
+	return text
 }

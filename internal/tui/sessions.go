@@ -127,7 +127,7 @@ func (u *ui) greet(past []session.Entry) {
 	for _, entry := range past {
 		if entry.Type == session.TypePrompt && entry.Agent == "" {
 			t.endTurn()
-			t.prompt(entry.Message.Text())
+			t.prompt(store.Prompt(entry))
 		} else if entry.Type != session.TypeNotice {
 			t.observe(belay.EntryEvent{Entry: entry})
 		}
