@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/cassette"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/modeltest"
@@ -82,6 +83,11 @@ func TestADenialDiscardsWhatFollowedAndForksWithTheFeedback(t *testing.T) {
 	defer log.Close()
 	if len(log.Leaves()) != 2 || len(w.entries(agent, "reply")) != 5 || len(result.Denials) != 1 {
 		t.Errorf("%d branches, %d replies, denials %v", len(log.Leaves()), len(w.entries(agent, "reply")), result.Denials)
+	}
+	// The answer to the first edit was logged after the fork's entry, and still counts.
+	tape, err := cassette.Read(log.Path, nil)
+	if must(t, err); tape.Turns[0].Steps[0].Calls[0].Decided.Decision != "allow" {
+		t.Error("as a cassette, the log has lost an approval")
 	}
 }
 

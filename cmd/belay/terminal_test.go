@@ -147,6 +147,17 @@ func (t *terminal) heard(want string) {
 	}
 }
 
+func (t *terminal) logFile() string {
+	logs, _ := filepath.Glob(filepath.Join(t.root, "home", ".belay", "sessions", "*", "*.jsonl"))
+	return logs[0]
+}
+
+// replays checks that the session serves as its own cassette, whatever the person chose on the way.
+func (t *terminal) replays() {
+	t.Helper()
+	t.outputOf("replay", "--cassette", t.logFile())
+}
+
 func calling(tool string, pairs ...string) modeltest.Step {
 	fields := map[string]string{}
 	for i := 0; i < len(pairs); i += 2 {
@@ -213,6 +224,7 @@ func TestATaskInATerminalWithApproveAlwaysDenyInterruptAndRewind(t *testing.T) {
 	term.say("/permissions revoke 1")
 	term.see("Revoked Bash(touch *)")
 	term.quit()
+	term.replays()
 	if grants, _ := term.belay("permissions", "list").Output(); strings.Contains(string(grants), "touch") {
 		t.Fatalf("the grant is still stored: %s", grants)
 	}
@@ -289,8 +301,8 @@ func TestAPlanIsApprovedWithAModeAndModesAreLogged(t *testing.T) {
 	term.say("/setup sandbox off")
 	term.see("no sandbox")
 	term.quit()
-	logs, _ := filepath.Glob(filepath.Join(term.root, "home", ".belay", "sessions", "*", "*.jsonl"))
-	if log, err := os.ReadFile(logs[0]); !strings.Contains(string(log), `"mode":"bypassPermissions","sandbox":"off"`) {
+	term.replays()
+	if log, err := os.ReadFile(term.logFile()); !strings.Contains(string(log), `"mode":"bypassPermissions","sandbox":"off"`) {
 		t.Fatalf("the changes are not in the log: %s %v", log, err)
 	}
 }
@@ -323,6 +335,7 @@ func TestAnswersCanWriteARuleAndStopTheAskingButNotAboutLeavingTheSandbox(t *tes
 	term.see("allowed by auto_allow", "Run outside sandbox?", "❯ 2. No", "enter confirms")
 	term.keys("Enter", "Enter")
 	term.see("Over.")
+	term.replays()
 	term.holds("three", "")
 	term.lacks("four")
 	if written, err := os.ReadFile(filepath.Join(term.dir, ".belay", "config.toml")); !strings.Contains(string(written), "mkdir *") {

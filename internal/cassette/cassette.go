@@ -33,6 +33,8 @@ type Turn struct {
 	Prompt model.Message
 	Model  string
 	Steps  []*Step
+	// Settings were in force at the prompt.
+	Settings *session.Settings
 }
 
 // Step is a reply and its calls.
@@ -48,6 +50,8 @@ type Call struct {
 	Decided  session.Call
 	Result   session.Result
 	Children []*Call // those of the sub-agent that it started
+
+	settings *session.Settings // in force when it was decided
 }
 
 // Read reads a cassette or a session's log. blobs gives the large entries of a log.
@@ -80,6 +84,7 @@ func read(path string, blobs session.Blobs) (*Tape, error) {
 		return nil, fmt.Errorf("it has format %d; upgrade Belay", tape.Header.Version)
 	}
 	var entries []session.Entry
+	settings, waiting := &session.Settings{}, map[int]int{}
 	for decoder.More() {
 		var entry session.Entry
 		err := decoder.Decode(&entry)
@@ -92,7 +97,16 @@ func read(path string, blobs session.Blobs) (*Tape, error) {
 		if err != nil {
 			return nil, fmt.Errorf("entry %d cannot be read: %w; record it again", len(entries)+1, err)
 		}
-		entry.Settings, entry.Changed, entry.Restore, entry.Compaction = nil, nil, nil, nil
+		// Settings and answers hold whichever branch they were written on: a refused edit forks the log behind them.
+		settings = cmp.Or(entry.Settings, settings)
+		settings.System, entry.Settings, entry.Changed, entry.Restore, entry.Compaction = "", settings, nil, nil, nil
+		if entry.Call != nil && !entry.Call.More {
+			if i, answered := waiting[entry.Call.Number]; answered {
+				entries[i].Call, entries[i].Settings = entry.Call, settings
+			} else if entry.Type == session.TypePending {
+				waiting[entry.Call.Number] = len(entries)
+			}
+		}
 		entries = append(entries, entry)
 	}
 	tape.wind(branch(entries))
@@ -115,7 +129,7 @@ func (t *Tape) wind(entries []session.Entry) {
 	for _, entry := range entries {
 		switch {
 		case entry.Type == session.TypePrompt && entry.Agent == "" && entry.Message != nil:
-			turn = &Turn{Number: entry.Turn, Prompt: *entry.Message}
+			turn = &Turn{Number: entry.Turn, Prompt: *entry.Message, Settings: entry.Settings}
 		case entry.Type == session.TypeReply && entry.Message != nil:
 			step := &Step{Reply: *entry.Message}
 			for _, block := range entry.Message.Calls() {
@@ -137,7 +151,7 @@ func (t *Tape) wind(entries []session.Entry) {
 				numbered[name] = open[entry.Agent][i]
 			}
 			if call := numbered[name]; call != nil {
-				call.Decided = *entry.Call
+				call.Decided, call.settings = *entry.Call, entry.Settings
 			}
 		case entry.Result != nil:
 			if call := numbered[fmt.Sprint("#", entry.Result.Call)]; call != nil {
@@ -146,56 +160,3 @@ func (t *Tape) wind(entries []session.Entry) {
 		}
 	}
 }
-
-// Recorder writes a session's entries to a cassette.
-type Recorder struct {
-	file    *os.File
-	written int
-}
-
-// Record begins a cassette at path. It replaces only an empty file or another cassette.
-func Record(path string) (*Recorder, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if header, err := session.ReadHeader(path); err != nil || info.Name() == header.ID+".jsonl" {
-			return nil, fmt.Errorf("%s exists and is not a cassette; record to another file", path)
-		}
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("cannot record: %w", err)
-	}
-	return &Recorder{file: file, written: -1}, nil
-}
-
-// CatchUp adds what the log has gained, with the secrets in its messages redacted.
-func (r *Recorder) CatchUp(log *session.Log, redact func(string) string) error {
-	out := bufio.NewWriter(r.file)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if r.written < 0 {
-		if err := cmp.Or(r.file.Truncate(0), encoder.Encode(log.Header)); err != nil {
-			return err
-		}
-	}
-	for entry, err := range log.Entries(log.Refs[max(r.written, 0):]) {
-		if err != nil {
-			return err
-		}
-		if entry.Blob, entry.Compaction = "", nil; entry.Message != nil {
-			for i, block := range entry.Message.Blocks {
-				entry.Message.Blocks[i].Text, entry.Message.Blocks[i].Args = redact(block.Text), redact(block.Args)
-			}
-		}
-		if entry.Settings != nil {
-			entry.Settings.System = ""
-		}
-		if err := encoder.Encode(entry); err != nil {
-			return err
-		}
-	}
-	r.written = len(log.Refs)
-	return out.Flush()
-}
-
-// Close closes the file.
-func (r *Recorder) Close() error { return r.file.Close() }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/model"
+	"github.com/belay/belay/session"
 )
 
 // Divergence is the first place at which a run leaves a recording.
@@ -38,11 +39,14 @@ func (d *Divergence) Error() string {
 type Player struct {
 	Tape *Tape
 	Dir  string
+	// Changed repeats a change of settings that the person made during a turn.
+	Changed func(was, now *session.Settings) error
 
-	mu    sync.Mutex
-	turns int
-	steps []*Step // what is left of the turn
-	calls []*Call // of the last reply, and not yet taken
+	mu       sync.Mutex
+	settings *session.Settings
+	turns    int
+	steps    []*Step // what is left of the turn
+	calls    []*Call // of the last reply, and not yet taken
 }
 
 // Here puts the workspace in place of the recorded one.
@@ -66,7 +70,7 @@ func (p *Player) Begin(prompt string, redact func(string) string) error {
 	if was := turn.Prompt.Text(); redact(was) != redact(prompt) && redact(p.Here(was)) != redact(prompt) {
 		return &Divergence{turn.Number, "prompt", redact(was), redact(prompt)}
 	}
-	p.turns, p.steps = p.turns+1, turn.Steps
+	p.turns, p.steps, p.settings = p.turns+1, turn.Steps, turn.Settings
 	return nil
 }
 
@@ -104,6 +108,18 @@ func (p *Player) Take(id string) *Call {
 	call := p.calls[i]
 	p.calls = slices.Delete(p.calls, i, i+1)
 	return call
+}
+
+// Reach brings the settings to those under which a call was decided.
+func (p *Player) Reach(call *Call) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	was := p.settings
+	if call.settings == nil || call.settings == was {
+		return nil
+	}
+	p.settings = call.settings
+	return p.Changed(was, call.settings)
 }
 
 // Diverged describes a difference in the turn that is being played.

@@ -23,7 +23,7 @@ func (a *app) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options.Rules = append(options.Rules, p.flagRules(policy.Deny, policy.Ask)...)
+		options.Rules = append(options.Rules, flagRules(p.settings(), policy.Deny, policy.Ask)...)
 		if isTerminal(a.stdin) {
 			options.Approve = a.confirm
 		}
@@ -36,7 +36,7 @@ func (a *app) applyCommand() *cobra.Command {
 		return err
 	})
 	flags = addRunFlags(command)
-	hide(command, "model", "base-url", "continue", "resume", "allow", "add-dir", "dry-run", "max-cost", "max-steps", "no-wasm-sandbox", "record")
+	hide(command, "model", "base-url", "continue", "resume", "allow", "dry-run", "max-cost", "max-steps", "no-wasm-sandbox", "record")
 	return r.addFlags(command)
 }
 

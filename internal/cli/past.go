@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -34,7 +35,9 @@ func (a *app) sessionCommand(name, short string, run func(past) error) *cobra.Co
 				return err
 			}
 			stored, err := home.Find(dir, strings.Join(args, ""))
-			if err != nil {
+			if errors.Is(err, store.ErrNoSession) && len(args) == 0 {
+				return cmp.Or(nearby(home, dir, name), err)
+			} else if err != nil {
 				return err
 			}
 			log, err := home.Read(stored.Path)
@@ -48,6 +51,18 @@ func (a *app) sessionCommand(name, short string, run func(past) error) *cobra.Co
 			return run(past{log, home, stored.ID, dir})
 		},
 	}
+}
+
+// nearby points to the latest session above or below dir, if there is one. It is
+// never taken unasked: a session in the home directory is above every project.
+func nearby(home *store.Home, dir, command string) error {
+	all, _ := home.List("") // the caller has an error to give
+	for _, stored := range all {
+		if header, err := session.ReadHeader(stored.Path); err == nil && history.Related(dir, header.Dir) {
+			return usage(fmt.Errorf("there is no session in this directory. The latest nearby is %s, in %s\nRun `belay %s %[1]s`, or go there", stored.ID, header.Dir, command))
+		}
+	}
+	return nil
 }
 
 // settings returns those that the session's last turn began with. An apply's own come later.
@@ -106,20 +121,6 @@ func (a *app) story(p past, read func(*session.Log) *history.History) *history.H
 
 func (a *app) printer() history.Printer { return history.Printer{W: a.stdout, Redact: redactor()} }
 
-// flagRules returns the rules with one of the actions that the session had from flags or a host.
-func (p past) flagRules(actions ...policy.Action) (rules []policy.Rule) {
-	logged := p.settings().Rules
-	for _, action := range actions {
-		for _, was := range logged {
-			if rule, err := policy.ParseRule(was.Rule, action); err == nil && was.Action == string(action) && (was.Source == "flag" || was.Source == "SDK") {
-				rule.Source = was.Source
-				rules = append(rules, rule)
-			}
-		}
-	}
-	return rules
-}
-
 // counted checks that the flags, where given, count from 1.
 func counted(command *cobra.Command, names ...string) error {
 	for _, name := range names {
@@ -129,3 +130,16 @@ func counted(command *cobra.Command, names ...string) error {
 	}
 	return nil
 }
+
+// flagRules returns the rules with one of the actions that a session had from flags or a host.
+func flagRules(settings session.Settings, actions ...policy.Action) (rules []policy.Rule) {
+	for _, was := range settings.Rules {
+		rule, err := policy.ParseRule(was.Rule, policy.Action(was.Action))
+		if rule.Source = was.Source; err == nil && slices.Contains(actions, rule.Action) && fromFlag(rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+func fromFlag(rule policy.Rule) bool { return rule.Source == "flag" || rule.Source == "SDK" }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,6 +69,11 @@ func (a *app) replayCommand() *cobra.Command {
 			return err
 		}
 		a.warnOfOthers(others)
+		if store.Imported(p.Path) { // someone else's permissions do not hold here
+			for _, turn := range tape.Turns {
+				turn.Settings = &session.Settings{}
+			}
+		}
 		options.Connect, options.Model = a.connect, cmp.Or(options.Model, tape.Turns[0].Model)
 		return a.replay(ctx, tape, p.inScratch(options, scratch), print)
 	})
@@ -78,8 +84,7 @@ func (a *app) replayCommand() *cobra.Command {
 	return command
 }
 
-// again returns the options for running a session's prompts again: the flags,
-// over the mode and the flag rules that it had.
+// again returns the options for running a session's prompts again. Where they set no mode, each turn has its own.
 func (p past) again(flags *runFlags, recording string) (belay.Options, error) {
 	options, err := flags.options()
 	switch {
@@ -89,8 +94,6 @@ func (p past) again(flags *runFlags, recording string) (belay.Options, error) {
 		return options, usage(errors.New("this runs in a session and a directory of its own, so -c, -r and --add-dir do not apply"))
 	case recording != "" && options.Model != "":
 		return options, usage(errors.New("give -m or --cassette, not both"))
-	case recording == "" && store.Imported(p.Path): // someone else's permissions do not hold here
-		return options, nil
 	}
 	settings, err := loadSettings(options.TrustProject)
 	if err != nil {
@@ -99,8 +102,6 @@ func (p past) again(flags *runFlags, recording string) (belay.Options, error) {
 	if today := settings.Permission.Mode; today == policy.Plan || today == policy.ReadOnly {
 		options.Mode = cmp.Or(options.Mode, today)
 	}
-	options.Mode = cmp.Or(options.Mode, policy.Mode(p.settings().Mode))
-	options.Rules = append(options.Rules, p.flagRules(policy.Deny, policy.Ask, policy.Allow)...)
 	if options.Cassette = recording; recording != "" {
 		options.Dir, options.AddDirs = p.dir, p.resumed(belay.Options{}).AddDirs
 	}
@@ -145,7 +146,12 @@ func (a *app) replay(ctx context.Context, tape *cassette.Tape, options belay.Opt
 		}
 	}()
 	neutral := func(text string) string { return strings.ReplaceAll(agent.Redact(text), status.Dir, tape.Header.Dir) }
+	before := &session.Settings{}
 	for _, turn := range tape.Turns {
+		if err := adopt(agent, options, before, turn.Settings); err != nil {
+			return usage(err)
+		}
+		before = turn.Settings
 		var images []model.Picture
 		for _, block := range turn.Prompt.Blocks {
 			images = append(images, block.Images...)
@@ -166,6 +172,22 @@ func (a *app) replay(ctx context.Context, tape *cassette.Tape, options belay.Opt
 		}
 	}
 	return nil
+}
+
+// adopt puts a turn's mode and flag rules in force, below those that were given for the replay.
+func adopt(agent *belay.Agent, given belay.Options, before, turn *session.Settings) (err error) {
+	if mode := cmp.Or(given.Mode, policy.Mode(turn.Mode)); mode != "" && mode != agent.Status().Mode {
+		err = agent.SetMode(mode)
+	}
+	if turn.AutoAllow != before.AutoAllow {
+		err = cmp.Or(err, agent.SetAutoAllow(turn.AutoAllow))
+	}
+	if slices.Equal(turn.Rules, before.Rules) {
+		return err
+	}
+	rules := slices.DeleteFunc(slices.Clone(given.Rules), func(rule policy.Rule) bool { return !fromFlag(rule) })
+	rules = append(rules, flagRules(*turn, policy.Deny, policy.Ask, policy.Allow)...)
+	return cmp.Or(err, agent.RemoveRules(fromFlag), agent.AddRules(rules...))
 }
 
 func lastTurn(agent *belay.Agent, neutral func(string) string) (line turnJSON, err error) {

@@ -19,6 +19,9 @@ func (c *call) play(ctx context.Context, recorded *cassette.Call) (session.Resul
 	if recorded == nil {
 		return c.abandon(player.Diverged("call", "no such call", c.entry.Tool+" "+c.Redact(c.rawArgs)))
 	}
+	if err := player.Reach(recorded); err != nil {
+		return c.abandon(err)
+	}
 	was := recorded.Decided
 	c.flag(flagPlayed)
 	if was.Decision != "allow" && recorded.Result.Status != session.StatusDenied { // it never came to a decision
@@ -51,8 +54,8 @@ func (c *call) play(ctx context.Context, recorded *cassette.Call) (session.Resul
 	return result, cmp.Or(err, unrecorded)
 }
 
-// decideAgain applies today's policy. Where a person, a hook or the classifier
-// had a say, the recording answers for them.
+// decideAgain applies today's policy. Where a person, their grant, a hook or the
+// classifier had a say, the recording answers for them.
 func (c *call) decideAgain(was session.Call) (v verdict, err error) {
 	args := c.rawArgs
 	if slices.Contains(was.Flags, session.FlagRewritten) {
@@ -68,7 +71,7 @@ func (c *call) decideAgain(was session.Call) (v verdict, err error) {
 	}
 	switch v = c.decide(c.reach); {
 	case v.Action == policy.Deny:
-	case slices.Contains([]string{"user", "hook", "classifier"}, was.By), c.unknown != nil && was.By == "builtin":
+	case slices.Contains([]string{"user", "grant", "hook", "classifier"}, was.By), c.unknown != nil && was.By == "builtin":
 		v.override(policy.Action(was.Decision), was.By, "as recorded")
 	case v.Action == policy.Ask:
 		v.Action, v.Reason = policy.Deny, unasked(v)

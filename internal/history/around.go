@@ -32,7 +32,7 @@ func around(home *store.Home, workspace, path string) (made []landed, unread []e
 		if stored.Path == home.Path(workspace, stored.ID) {
 			tree.Dir = workspace
 		}
-		if related := tree.Dir == workspace || nested(path, tree.Dir) || nested(tree.Dir, path); !related || store.Imported(stored.Path) {
+		if related := tree.Dir == workspace || Related(path, tree.Dir); !related || store.Imported(stored.Path) {
 			continue
 		}
 		log, err := home.Read(stored.Path)
@@ -47,6 +47,9 @@ func around(home *store.Home, workspace, path string) (made []landed, unread []e
 	slices.SortStableFunc(made, func(a, b landed) int { return a.At.Compare(b.At) })
 	return made, unread, err
 }
+
+// Related reports whether one path is the other, or lies below it.
+func Related(a, b string) bool { return nested(a, b) || nested(b, a) }
 
 func nested(path, dir string) bool {
 	rel, err := filepath.Rel(dir, path)
