@@ -45,7 +45,7 @@ func (a *Agent) Call(ctx context.Context, call Call) (session.Result, error) {
 }
 
 func (a *Agent) share(preface string, result session.Result) {
-	message := loop.Note(preface + "\n" + result.Text)
+	message := loop.NoteOn(preface, result.Text)
 	if len(result.Images) > 0 {
 		message.Blocks = append(message.Blocks, model.Block{Type: model.Image, Images: result.Images})
 	}
