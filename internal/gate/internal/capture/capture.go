@@ -157,7 +157,7 @@ func (c *Capture) keepData(state session.State, data []byte) session.State {
 	return kept(state, err)
 }
 
-// smallFile is the size up to which reading a file is quicker than linking it.
+// smallFile is the size up to which a file is read in one call.
 const smallFile = 16 << 10
 
 // readSmall returns a small file's contents if they have the size expected, or nil.

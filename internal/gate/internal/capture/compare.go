@@ -94,14 +94,31 @@ func (c *comparison) preview() []session.Change {
 	for _, e := range entries {
 		c.realDir(filepath.Dir(e.path)) // so that the goroutines below only read its cache
 	}
+	listed := c.listNewDirs(entries)
 	touched := make([]session.Change, len(entries))
 	inParallel(len(entries), func(i int) {
 		e := entries[i]
-		if now, err := c.now(e.path); err == nil && (leaf(e.before) || leaf(now)) && c.differs(e, now) {
+		if e.before.Type == "" && listed[e.path] {
+			touched[i] = session.Change{Path: c.name(e.path), Kind: session.Created}
+		} else if now, err := c.now(e.path); err == nil && (leaf(e.before) || leaf(now)) && c.differs(e, now) {
 			touched[i] = session.Change{Path: c.name(e.path), Kind: kind(e.before, now)}
 		}
 	})
 	return slices.DeleteFunc(touched, func(change session.Change) bool { return change.Kind == "" })
+}
+
+// listNewDirs returns the regular files in the directories that the call made: a listing is quicker than an lstat of each.
+func (c *comparison) listNewDirs(entries []*entry) map[string]bool {
+	files := make(map[string]bool, len(entries))
+	for _, e := range entries {
+		if e.before.Type == "" && c.isDir[e.path] {
+			inside, _ := c.View.ReadDir(e.path) // then each gets its lstat
+			for _, file := range inside {
+				files[e.path+separator+file.Name()] = file.Type().IsRegular()
+			}
+		}
+	}
+	return files
 }
 
 func (c *comparison) changes() session.Changes {

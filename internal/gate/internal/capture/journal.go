@@ -74,6 +74,10 @@ func (r *Recording) touch(path string, how intent) {
 	if !wanted && (how != change || path == os.DevNull || role != gitstate.Ordinary) {
 		return
 	}
+	if wanted && how == create && b.justMade(filepath.Dir(path)) {
+		b.add(&entry{path: path})
+		return
+	}
 	m, err := r.lstat(path)
 	if err != nil || how == create && m.kind != "" || how == remove && m.kind == "" {
 		return // the call will fail
@@ -91,18 +95,25 @@ func (r *Recording) touch(path string, how intent) {
 	}
 }
 
+// justMade reports whether the command made dir a moment ago, so that nobody else has put anything in it.
+func (b *batch) justMade(dir string) bool {
+	e := b.entries[dir]
+	return e != nil && e.before.Type == "" && time.Since(e.written) < 100*time.Millisecond
+}
+
 func (r *Recording) record(path string, m meta, how intent, role gitstate.Role) {
 	b := r.batch
 	e := &entry{path: path, before: r.describe(path, m), removed: how >= remove}
+	// Objects never change, so their other links do no harm. A dry run must not
+	// raise the link count of a real file.
+	linkable := how == remove && (m.links == 1 || role == gitstate.Derived) && r.View == nil
 	switch {
 	case m.kind != session.TypeFile:
 	case role == gitstate.RemoteLog && how == change:
 		e.before.Skipped = "it is a reflog"
-	case b.inline < maxInline && r.readInline(e):
+	case b.inline < maxInline && (!linkable || len(b.entries) < fewFiles) && r.readInline(e):
 		b.inline += m.size
-	// Objects never change, so their other links do no harm. A dry run must not
-	// raise the link count of a real file.
-	case how == remove && (m.links == 1 || role == gitstate.Derived) && r.View == nil && b.pending.hold(e):
+	case linkable && b.pending.hold(e):
 		b.linked[m.inode] = e
 	default:
 		e.before = r.keep(e.before, r.View.Real(path))
@@ -110,8 +121,12 @@ func (r *Recording) record(path string, m meta, how intent, role gitstate.Role) 
 	b.add(e)
 }
 
-// maxInline bounds the contents that a batch keeps in memory.
-const maxInline = 32 << 20
+const (
+	// maxInline bounds the contents that a batch keeps in memory.
+	maxInline = 32 << 20
+	// fewFiles are quicker to read than to make a directory of links for.
+	fewFiles = 16
+)
 
 func (r *Recording) readInline(e *entry) bool {
 	e.data = readSmall(r.View.Real(e.path), e.before.Size)

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/belay/belay/session"
 )
 
@@ -27,18 +29,19 @@ const (
 // pendingLine has names as bytes, since they need not be UTF-8.
 type pendingLine struct {
 	Path    []byte        `json:"path"`
-	Before  session.State `json:"before,omitzero"`
+	Before  session.State `json:"before"`
 	Target  []byte        `json:"target,omitempty"`
-	Data    []byte        `json:"data,omitzero"`
+	Data    []byte        `json:"data"`
 	Link    string        `json:"link,omitempty"`
 	Removed bool          `json:"removed,omitempty"`
 }
 
 type pendingFile struct {
-	path  string
-	file  *os.File
-	links int
-	err   error // the first failure to write
+	path   string
+	file   *os.File
+	links  int
+	buffer []byte
+	err    error // the first failure to write
 }
 
 func (p *pendingFile) open() {
@@ -54,15 +57,16 @@ func (p *pendingFile) open() {
 }
 
 func (p *pendingFile) write(entries ...*entry) {
-	var data []byte
+	data := p.buffer[:0]
 	for _, e := range entries {
 		line := pendingLine{Path: []byte(e.path), Before: e.before, Target: []byte(e.before.Target), Data: e.data, Removed: e.removed}
 		if e.link != "" {
 			line.Link = filepath.Base(e.link)
 		}
-		encoded, _ := json.Marshal(&line) // strings and numbers always encode
-		data = append(append(data, encoded...), '\n')
+		data, _ = fastjson.Append(data, &line, 0) // strings and numbers always encode
+		data = append(data, '\n')
 	}
+	p.buffer = data
 	if p.open(); p.err == nil {
 		_, p.err = p.file.Write(data)
 	}

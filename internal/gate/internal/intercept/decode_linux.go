@@ -22,9 +22,11 @@ const cwd = uint64(unix.AT_FDCWD & 0xffffffff)
 // decoder turns notifications into events.
 type decoder struct {
 	Options
-	abis []abi
-	dirs map[string]bool // paths known to be no symlink
-	buf  [unix.PathMax]byte
+	abis   []abi
+	dirs   map[string]bool // paths known to be no symlink
+	buf    [unix.PathMax]byte
+	local  [1]unix.Iovec
+	remote [1]unix.RemoteIovec
 
 	pid int
 	err error // the first failure in decoding the current call
@@ -150,9 +152,9 @@ func (d *decoder) fail(err error) {
 
 // read returns up to size bytes of the caller's memory, valid until the next read.
 func (d *decoder) read(address uint64, size int) []byte {
-	local := []unix.Iovec{{Base: &d.buf[0]}}
-	local[0].SetLen(size)
-	n, err := unix.ProcessVMReadv(d.pid, local, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
+	d.local[0].Base, d.remote[0] = &d.buf[0], unix.RemoteIovec{Base: uintptr(address), Len: size}
+	d.local[0].SetLen(size)
+	n, err := unix.ProcessVMReadv(d.pid, d.local[:], d.remote[:], 0)
 	if err != nil {
 		d.fail(err)
 		return nil
@@ -207,11 +209,19 @@ func (d *decoder) resolve(dir uint64, name string, follow bool) string {
 			return ""
 		}
 	}
+	if i := strings.LastIndexByte(name, '/'); i > 0 { // most calls name a directory that the last one did
+		if dir := strings.TrimSuffix(done, "/") + "/" + strings.TrimPrefix(name[:i], "/"); d.dirs[dir] {
+			done, name = dir, name[i+1:]
+		}
+	}
 	for links := 0; name != ""; {
 		var part string
 		part, name, _ = strings.Cut(name, "/")
 		name = strings.TrimLeft(name, "/")
-		next := filepath.Join(done, part)
+		next := done + "/" + part
+		if done == "/" || part == "" || part == "." || part == ".." {
+			next = filepath.Clean(next)
+		}
 		if next == "/proc/self" || next == "/proc/thread-self" {
 			next = self
 		}

@@ -97,17 +97,19 @@ func (l *Listener) serve(d *decoder, handle Handler) {
 	defer close(l.gone)
 	defer unix.Close(l.fd)
 	fds := []unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}, {Fd: int32(l.wake), Events: unix.POLLIN}}
+	var n notification
+	var answer response
 	for {
 		if _, err := unix.Poll(fds, -1); errors.Is(err, unix.EINTR) {
 			continue
 		} else if err != nil || fds[1].Revents != 0 || fds[0].Revents&unix.POLLHUP != 0 {
 			return
 		}
-		var n notification
+		n = notification{} // the kernel insists
 		if fds[0].Revents&unix.POLLIN == 0 || l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) != 0 {
 			continue // the caller was killed or interrupted meanwhile
 		}
-		answer := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		answer = response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		event, ok := d.decode(&n)
 		if ok && event.Op == Lost { // which is no loss if the caller has died
 			ok = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id)) == 0

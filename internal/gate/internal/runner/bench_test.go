@@ -6,7 +6,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -81,21 +83,37 @@ func (w *world) timed(line string) (wait, save time.Duration) {
 	return wait, time.Since(start) - wait
 }
 
-// BenchmarkTenThousandFiles unpacks and deletes them, without and with the journal.
+// BenchmarkTenThousandFiles unpacks and deletes them, without and with the journal:
+// Go's own source, which has a few more, and files of ten bytes, where the system has least to do.
 func BenchmarkTenThousandFiles(b *testing.B) {
 	need(b, "tar")
+	b.Run("go-source", func(b *testing.B) {
+		goroot, err := exec.Command("go", "env", "GOROOT").Output()
+		must(b, err)
+		unpackAndDelete(b, strings.TrimSpace(string(goroot)))
+	})
+	b.Run("tiny", func(b *testing.B) {
+		dir := b.TempDir()
+		fill(b, filepath.Join(dir, "src"), 10_000)
+		unpackAndDelete(b, dir)
+	})
+}
+
+func unpackAndDelete(b *testing.B, parent string) {
 	w := newWorld(b, func(c *Config) { c.Capture = "journal" })
-	fill(b, filepath.Join(w.outside, "tree"), 10_000)
-	w.user(`tar cf "$TMPDIR/t.tar" -C "$OUTSIDE" tree`)
-	steps := [][2]string{{"unpack", `tar xf "$TMPDIR/t.tar"`}, {"delete", "rm -rf tree"}}
+	must(b, exec.Command("tar", "cf", filepath.Join(w.Temp, "t.tar"), "--mode=u+w", "-C", parent, "src").Run())
+	// The flags are an ordinary user's defaults.
+	steps := [][2]string{{"unpack", `tar xf "$TMPDIR/t.tar" --no-same-owner --no-same-permissions`}, {"delete", "rm -rf src"}}
 	totals := map[string]time.Duration{}
 	for b.Loop() {
 		for _, step := range steps {
+			w.user("sync")
 			start := time.Now()
 			w.user(step[1])
 			totals[step[0]+"-plain-ms"] += time.Since(start)
 		}
 		for _, step := range steps {
+			w.user("sync")
 			wait, save := w.timed(step[1])
 			totals[step[0]+"-journal-ms"] += wait
 			totals[step[0]+"-saving-ms"] += save
