@@ -16,6 +16,7 @@ import (
 // The layout is that of gitformat-index(5).
 const (
 	statSize     = 40 // ctime, mtime, dev, ino, mode, uid, gid, size
+	timesSize    = 16
 	modeOffset   = 24
 	extendedFlag = 0x4000
 )
@@ -153,7 +154,13 @@ func mergeIndex(current, from, to index, hash int) (merged []byte, conflicts []s
 			if !same(paths[name], old[name]) {
 				conflicts = append(conflicts, name)
 			}
-			paths[name] = wanted[name]
+			paths[name] = nil
+			for _, e := range wanted[name] {
+				// Its cached times vouch for the file only beside the date of the index that they came from.
+				e.fixed = slices.Clone(e.fixed)
+				clear(e.fixed[:timesSize])
+				paths[name] = append(paths[name], e)
+			}
 		}
 	}
 	slices.Sort(conflicts)

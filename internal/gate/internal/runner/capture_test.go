@@ -61,6 +61,17 @@ func TestTouchedIsKnownAtOnceAndOnlyForRealChanges(t *testing.T) {
 	})
 }
 
+func TestManyFilesAreUnpackedAndDeleted(t *testing.T) {
+	t.Parallel()
+	need(t, "tar")
+	eachMechanism(t, func(w *world) {
+		w.user(`mkdir -p t/u; for i in $(seq 40); do echo $i >t/u/$i; done; : >t/empty; ln -s u t/link; tar cf "$TMPDIR/t.tar" t`)
+		equal(w, len(w.captures("rm -r t").Touched), 42)
+		equal(w, len(w.captures(`tar xf "$TMPDIR/t.tar"; rm t/link/7; echo x >t/u/../link/8`).Touched), 41)
+		equal(w, len(w.captures(`tar xf "$TMPDIR/t.tar"`).Touched), 2)
+	})
+}
+
 func TestUsersEditsBetweenCallsAreNotRecorded(t *testing.T) {
 	t.Parallel()
 	eachMechanism(t, func(w *world) {
@@ -178,8 +189,11 @@ func TestRestoringGitKeepsWhatTheUserStagedAndStopsAtAMovedRef(t *testing.T) {
 	need(t, "git")
 	w := newWorld(t)
 	w.user(repository)
+	// As if both versions of f were written in one second, which is all that git compares.
+	const sameSecond = "touch -t 200101010000 f; "
+	w.user(sameSecond + "git config core.trustctime false; git status")
 	r := w.succeeds("echo 2 >f; git commit -qam two")
-	w.user("echo 2 >g; git add g; touch h; git add -N h")
+	w.user("echo 2 >g; git add g; touch h; git add -N h; " + sameSecond)
 	equal(t, len(w.restoreGit(r.Git, false)), 0)
 	equal(t, w.user("git status --porcelain"), " M f\nM  g\n A h\n")
 	w.user("echo 3 >f; git commit -qam mine")
