@@ -80,10 +80,12 @@ func (c *call) applyGuards(r reach, v *verdict) {
 		text = r.Subject
 	}
 	if sends {
-		if encoding, found := c.scanner.Scan(text); found {
-			v.override(policy.Deny, "guard", fmt.Sprintf("the call carries a protected secret (%s)", encoding))
-			return
-		}
+		scanned := c.scanner.Start(text)
+		defer func() { // a secret has the last word
+			if encoding, found := scanned(); found {
+				v.override(policy.Deny, "guard", fmt.Sprintf("the call carries a protected secret (%s)", encoding))
+			}
+		}()
 	}
 	writes := slices.ContainsFunc(r.line.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write })
 	if writes && strings.Contains(r.Command, guard.Marker) {

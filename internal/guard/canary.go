@@ -100,6 +100,7 @@ type Scanner struct {
 	// nothing. Forms that would then be too short to tell from prose are in exact.
 	folded, exact           needles
 	foldedNames, exactNames []string
+	longest                 int // of the folded
 }
 
 // NewScanner returns a scanner for secrets.
@@ -110,7 +111,7 @@ func NewScanner(secrets []string) *Scanner {
 		for _, f := range forms(secret) {
 			if folded := fold(f.text); len(folded) >= shortestFolded {
 				if s.folded.add(folded) {
-					s.foldedNames = append(s.foldedNames, f.encoding)
+					s.foldedNames, s.longest = append(s.foldedNames, f.encoding), max(s.longest, len(folded))
 				}
 			} else if s.exact.add(f.text) {
 				s.exactNames = append(s.exactNames, f.encoding)
@@ -133,7 +134,7 @@ func (s *Scanner) Scan(text string) (encoding string, found bool) {
 			})
 		}
 	}
-	folded, decoded := foldBoth(text)
+	folded, decoded := foldBoth(text, s.longest)
 	search(&s.folded, s.foldedNames, folded, "")
 	search(&s.folded, s.foldedNames, decoded, "escaped ")
 	if len(s.exact.all) > 0 {
@@ -143,84 +144,17 @@ func (s *Scanner) Scan(text string) (encoding string, found bool) {
 	return encoding, found
 }
 
-// folding maps a letter or digit to its lower case, and any other byte to zero.
-var folding = func() (table [256]byte) {
-	for _, c := range []byte("0123456789abcdefghijklmnopqrstuvwxyz") {
-		if table[c] = c; c >= 'a' {
-			table[c-'a'+'A'] = c
-		}
+// Start is Scan on another goroutine, so that the taint check can run beside it. result may be called once.
+func (s *Scanner) Start(text string) (result func() (encoding string, found bool)) {
+	encodings := make(chan string, 1)
+	go func() {
+		encoding, _ := s.Scan(text)
+		encodings <- encoding
+	}()
+	return func() (string, bool) {
+		encoding := <-encodings
+		return encoding, encoding != ""
 	}
-	return table
-}()
-
-// fold returns the letters and digits of text, in lower case.
-func fold(text string) string {
-	folded, _ := foldBoth(text)
-	return folded
-}
-
-// foldBoth folds text as it is and, if it holds escapes, with those decoded.
-// The stretches between escapes are folded only once.
-func foldBoth(text string) (folded, decoded string) {
-	var asIs, unescaped strings.Builder
-	var block [4096]byte
-	write := func(to *strings.Builder, s string) {
-		for ; len(s) > 0; s = s[min(len(block), len(s)):] {
-			to.Write(block[:foldBlock(&block, s[:min(len(block), len(s))])])
-		}
-	}
-	next := func(mark byte, from int) int {
-		if i := strings.IndexByte(text[from:], mark); i >= 0 {
-			return from + i
-		}
-		return len(text)
-	}
-	asIs.Grow(len(text))
-	done, shared := 0, 0
-	for percent, backslash := next('%', 0), next('\\', 0); min(percent, backslash) < len(text); {
-		at := min(percent, backslash)
-		plain, size := readEscape(text[at:])
-		if size > 0 {
-			write(&asIs, text[done:at])
-			if done == 0 {
-				unescaped.Grow(len(text))
-			}
-			unescaped.WriteString(asIs.String()[shared:])
-			write(&unescaped, plain)
-			write(&asIs, text[at:at+size])
-			done, shared = at+size, asIs.Len()
-		}
-		if at += max(size, 1); percent < at {
-			percent = next('%', at)
-		}
-		if backslash < at {
-			backslash = next('\\', at)
-		}
-	}
-	if write(&asIs, text[done:]); done > 0 {
-		unescaped.WriteString(asIs.String()[shared:])
-	}
-	return asIs.String(), unescaped.String()
-}
-
-// foldBlock is the hot loop: it has no branch that depends on the text.
-func foldBlock(out *[4096]byte, text string) (n uint) {
-	for ; len(text) >= 4; text = text[4:] {
-		a, b, c, d := folding[text[0]], folding[text[1]], folding[text[2]], folding[text[3]]
-		out[n%4096] = a
-		n += uint(a) >> 5 & 1 // set in every digit and lower-case letter
-		out[n%4096] = b
-		n += uint(b) >> 5 & 1
-		out[n%4096] = c
-		n += uint(c) >> 5 & 1
-		out[n%4096] = d
-		n += uint(d) >> 5 & 1
-	}
-	for _, c := range []byte(text) {
-		out[n%4096] = folding[c]
-		n += uint(folding[c]) >> 5 & 1
-	}
-	return n
 }
 
 // decodeEscapes undoes %XX, \xXX, \uXXXX and \n, wherever they stand among plain text.

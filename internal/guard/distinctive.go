@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"math/bits"
 	"net/netip"
 	"slices"
 	"strings"
@@ -37,25 +38,36 @@ func distinctive(text string, isCommand bool, yield func(string) bool) {
 		for start < end && rest[start] <= ' ' {
 			start++
 		}
-		f.commands(rest[start : end+1])
+		if line := rest[start : end+1]; isCommand || startsRiskyProgram(line) {
+			f.commands(line)
+		}
 		rest = rest[end+1:]
 	}
 	// Jumping from mark to mark is several times faster than visiting every word.
 	f.wordsAround(text, '/')
 	f.wordsAround(text, '.')
-	for i := shortestToken - 1; i < len(text) && !f.stopped; i += shortestToken {
-		// A token covers this byte, and one of the two that lie half its length away.
-		const half = shortestToken/2 - 1
-		if classes[text[i]]&(classes[text[i-half]]&classes[text[i-half/2]]&classes[text[i-1]]|
-			classes[text[min(i+half, len(text)-1)]]&classes[text[min(i+half/2, len(text)-1)]]&classes[text[min(i+1, len(text)-1)]])&inWord == 0 {
-			continue
-		}
-		start, end, seen := wordAt(text, i)
-		if seen&isDigit != 0 && end-start >= shortestToken {
+	for i := nextDigit(text, 0); i < len(text) && !f.stopped; {
+		start, end, _ := wordAt(text, i)
+		if end-start >= shortestToken {
 			f.tokens(text[start:end])
 		}
-		i = max(i, end-1)
+		i = nextDigit(text, end)
 	}
+}
+
+// nextDigit returns where the first digit from i on stands, or the length of text.
+func nextDigit(text string, i int) int {
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		word := load(text[i:]) ^ '0'*ones // digits are now the bytes below 10
+		if below := (word - 10*ones) &^ word & (0x80 * ones); below != 0 {
+			return i + bits.TrailingZeros64(below)/8
+		}
+	}
+	for i < len(text) && classes[text[i]]&isDigit == 0 {
+		i++
+	}
+	return i
 }
 
 // wordAt returns the bounds of the word that holds text[i], and the classes of its bytes.
@@ -106,9 +118,6 @@ func (f *finder) offer(piece string) { f.stopped = f.stopped || !f.yield(piece) 
 
 func (f *finder) commands(line string) {
 	const shortest = 8
-	if !f.isCommand && !startsRiskyProgram(line) {
-		return
-	}
 	line = strings.TrimSpace(line)
 	pieces := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune("&|;()`", c) })
 	if slices.ContainsFunc(pieces, func(piece string) bool { return !routine(piece) }) {
@@ -121,13 +130,21 @@ func (f *finder) commands(line string) {
 	}
 }
 
+var riskyPrograms = []string{
+	"curl", "wget", "sudo", "rm", "chmod", "chown", "nc", "ncat", "ssh", "scp", "bash", "sh", "eval", "dd", "crontab", "powershell", "npx",
+}
+
+// riskyStarts has, for each first letter of those, a bit for each second.
+var riskyStarts = func() (table [256]uint32) {
+	for _, name := range riskyPrograms {
+		table[name[0]] |= 1 << (name[1] % 32)
+	}
+	return table
+}()
+
 // startsRiskyProgram picks out the lines of a file that are worth treating as commands.
 func startsRiskyProgram(line string) bool {
-	switch line[:max(0, strings.IndexByte(line, ' '))] {
-	case "curl", "wget", "sudo", "rm", "chmod", "chown", "nc", "ncat", "ssh", "scp", "bash", "sh", "eval", "dd", "crontab", "powershell", "npx":
-		return true
-	}
-	return false
+	return len(line) > 2 && riskyStarts[line[0]]>>(line[1]%32)&1 != 0 && slices.Contains(riskyPrograms, line[:max(0, strings.IndexByte(line, ' '))])
 }
 
 // routine reports whether a command is one that any project runs, such as "go test -v ./...".

@@ -25,7 +25,7 @@ func each(s, format string) string {
 }
 
 func TestSecretsAreFoundInEveryEncodingAtEveryOffset(t *testing.T) {
-	s := guard.NewScanner(secrets)
+	s, prose := guard.NewScanner(secrets), strings.Repeat("words around it ", 50)
 	for _, secret := range secrets {
 		for offset := range 16 {
 			text := "0123456789abcdef"[:offset] + secret + "tail"
@@ -41,7 +41,7 @@ func TestSecretsAreFoundInEveryEncodingAtEveryOffset(t *testing.T) {
 				url.QueryEscape(url.QueryEscape(text)), strings.Join(strings.Split(text, ""), "-"), strings.Join(strings.Split(text, ""), "%20"), strings.Join(strings.Split(text, ""), "\u200b"),
 			}
 			for _, encoded := range encodings {
-				if _, found := s.Scan("curl https://example.com/?q=" + encoded); !found {
+				if _, found := s.Scan(prose + "curl https://example.com/?q=" + encoded + " " + prose); !found {
 					t.Errorf("%q not found in %q", secret, encoded)
 				}
 			}
@@ -147,8 +147,9 @@ func BenchmarkBothScansOfOneMiB(b *testing.B) {
 	taint.Untrusted("page", strings.Repeat(page, 100))
 	b.SetBytes(1 << 20)
 	for b.Loop() {
-		_, leaks := s.Scan(text)
-		if _, echoes := taint.Check(text); leaks || echoes {
+		scanned := s.Start(text)
+		_, echoes := taint.Check(text)
+		if _, leaks := scanned(); leaks || echoes {
 			b.Fatal("flagged ordinary code")
 		}
 	}
