@@ -186,3 +186,35 @@ func TestRefusedReasoningIsLeftOutAndTheRequestSentAgain(t *testing.T) {
 		t.Errorf("%d refused requests", len(failed))
 	}
 }
+
+func TestARefusedImageIsLeftOutAndTheSessionGoesOn(t *testing.T) {
+	w := newWorld(t)
+	w.write("good.png", "\x89PNG\r\n\x1a\ngood")
+	w.write("bad.png", "\x89PNG\r\n\x1a\nbad")
+	images := func(request model.Request) (all string) {
+		for _, result := range blocksOf(request, model.Result) {
+			for _, picture := range result.Images {
+				all += string(picture.Data[8:])
+			}
+		}
+		return all
+	}
+	script := modeltest.Script(use("read", "path", "good.png"), use("read", "path", "bad.png"), say("One."), say("Two."))
+	refusing := func(word string) modeltest.Responder {
+		return func(request model.Request) modeltest.Step {
+			if strings.Contains(images(request), word) {
+				return modeltest.Step{Status: 400, Error: "Could not process image"}
+			}
+			return script(request)
+		}
+	}
+	agent := w.openWith(refusing("bad"))
+	wantText(t, w.prompt(agent, "go").Text, "One.")
+	wantText(t, images(w.lastRequest()), "good", "!bad")
+	wantText(t, w.results()[1].Text, "refused")
+	wantText(t, w.entries(agent, "notice")[0].Notice, "Could not process image")
+	must(t, agent.Close())
+
+	w.Continue = true // with a model that takes no image at all
+	wantText(t, w.prompt(w.openWith(refusing("d")), "again").Text, "Two.")
+}

@@ -123,7 +123,7 @@ func (l *Loop) step(ctx context.Context) (model.Reply, error) {
 	}
 	tools := l.Tools()
 	prefix := weighPrefix(l.System, tools)
-	for squeezes := 0; ; squeezes++ {
+	for retries := 0; ; retries++ {
 		if l.crowded(prefix) {
 			if err := l.Compact(ctx, ""); err != nil {
 				return model.Reply{}, err
@@ -133,7 +133,14 @@ func (l *Loop) step(ctx context.Context) (model.Reply, error) {
 		l.used.Store(int64(input.estimate))
 		request := model.Request{System: l.System, Tools: tools, Messages: l.messages, MaxTokens: l.Model.outputLimit(), Thinking: l.Model.Thinking}
 		reply, err := l.send(ctx, request, "", input)
-		if isContextFull(err) && squeezes < maxSqueezes {
+		if refusesImage(err) && l.dropImages(retries > 0) {
+			notice := "The run goes on without an image: " + err.Error()
+			if err := l.Record(session.Entry{Type: session.TypeNotice, Agent: l.Agent, Body: session.Body{Notice: notice}}); err != nil {
+				return model.Reply{}, err
+			}
+			continue
+		}
+		if isContextFull(err) && retries < maxSqueezes {
 			if l.window = input.estimate * 3 / 4; l.crowded(prefix) {
 				continue
 			}
