@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,7 +92,7 @@ func (a *Agent) loadSettings() (err error) {
 	if err != nil {
 		return err
 	}
-	if !(options.MaxCost >= 0) || options.MaxSteps < 0 {
+	if !(options.MaxCost >= 0) || math.IsInf(options.MaxCost, 0) || options.MaxSteps < 0 {
 		return errors.New("the cost ceiling and the step limit must be positive numbers")
 	}
 	s := a.settings
@@ -102,6 +103,7 @@ func (a *Agent) loadSettings() (err error) {
 	s.Guard.Canaries = append(s.Guard.Canaries, options.Canaries...)
 	a.notices = append(a.notices, s.Notices...)
 	a.rules, a.autoAllow = slices.Concat(s.Rules, fromHost(options.Rules)), s.Sandbox.AutoAllow
+	a.notices = append(a.notices, config.Misses(a.rules, s.ProjectRoot)...)
 
 	if a.mode, err = policy.ParseMode(string(cmp.Or(options.Mode, s.Permission.Mode, policy.Default))); err != nil {
 		return err

@@ -32,7 +32,7 @@ func Diagnose(options Options) []Finding {
 	}
 	findings = append(findings, finding("settings", strings.Join(append([]string{plain.Count(len(a.settings.Files), "file")}, a.settings.Files...), ", "), err))
 	if len(a.settings.Held) > 0 {
-		findings = append(findings, Finding{Name: "trust", Detail: plain.Count(len(a.settings.Held), "setting") + " of this project held back", Fix: "read them, then: belay trust"})
+		findings = append(findings, Finding{Name: "trust", Detail: plain.Count(len(a.settings.Held), "setting") + " of this project held back", Fix: "read them with `belay trust --list`, then: belay trust"})
 	}
 	err = a.chooseModel("")
 	findings = append(findings, finding("model", a.model.Info.Name+" (no request was sent)", err))

@@ -31,6 +31,10 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "http://"+strings.Replace(r.Host, "127.0.0.1", "localhost", 1)+"/docs", http.StatusFound)
 		return
 	}
+	if r.URL.Path == "/missing" {
+		http.NotFound(w, r)
+		return
+	}
 	if r.URL.Path == "/search" {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, `{"results":[{"title":"The client","url":"https://docs.example/client","content":"Call Connect first."}]}`)

@@ -18,7 +18,7 @@ type trustJSON struct {
 
 func (a *app) trustCommand() *cobra.Command {
 	command := &cobra.Command{Use: "trust", Short: "Trust this project's settings, exactly as they are now", Args: cobra.NoArgs}
-	list := command.Flags().Bool("list", false, "list what is trusted, in every project")
+	list := command.Flags().Bool("list", false, "list what is trusted in every project, and what waits for trust in this one")
 	revoke := command.Flags().Bool("revoke", false, "withdraw trust from this project")
 	asJSON := jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
@@ -49,12 +49,17 @@ func (a *app) trustCommand() *cobra.Command {
 			return err
 		}
 		fmt.Fprintln(a.stdout, "Trusted, until the files change (`belay trust --revoke` takes it back):")
-		for _, held := range settings.Held {
-			fmt.Fprintf(a.stdout, "  %s  (%s)\n", plain.Line(held.What, 2000), plain.Line(held.Source, 400))
-		}
+		a.printHeld(settings)
 		return nil
 	}
 	return command
+}
+
+func (a *app) printHeld(settings *config.Settings) {
+	for _, held := range settings.Held {
+		// Never cut: the end of a long command is as much a part of what is trusted.
+		fmt.Fprintf(a.stdout, "  %s  (%s)\n", plain.Text(held.What), plain.Line(held.Source, 400))
+	}
 }
 
 func (a *app) listTrust(home string, asJSON bool) error {
@@ -80,5 +85,13 @@ func (a *app) listTrust(home string, asJSON bool) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\n", plain.Line(row.File, 400), state)
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	settings, err := loadSettings(false)
+	if err == nil && len(settings.Held) > 0 {
+		fmt.Fprintln(a.stdout, "Held back in this project until you run `belay trust`:")
+		a.printHeld(settings)
+	}
+	return err
 }

@@ -20,6 +20,9 @@ func (f *layer) claude(data []byte) error {
 	for _, n := range root.all() {
 		switch n.key {
 		case "permissions":
+			if !n.isObject() && n.token != nil {
+				f.skip(n, "permissions that are not an object")
+			}
 			for _, setting := range n.all() {
 				if err := f.claudePermission(setting); err != nil {
 					return err

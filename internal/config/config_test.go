@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -102,6 +103,8 @@ func TestMistakesNameFileLineAndCause(t *testing.T) {
 		{userConfig, "\n[[permission.rule]]\ntool = 'bash'", ":2: rule \"Bash\": unknown action"},
 		{userConfig, "[permission]\ndeny = ['a',,]", ":2: "},
 		{userConfig, "model = 'a'\nmodel = 'b'", ":2: "},
+		{userConfig, "[permission]\ndeny = ['Read']\n[Permission]\ndeny = []", `:4: "Permission.deny" repeats "permission.deny"`},
+		{userConfig, "[permission]\ndeny = [“Read”]", `:2: '“' cannot stand here`},
 		{userConfig, "[guard]\ntaint = 'maybe'", ":2: guard.taint cannot be"},
 		{userConfig, "[models.a]\ninput_price = nan", ":2: models.a.input_price must be"},
 		{userConfig, "[[hook]]\nevent = 'preToolUse'\ncommand = 'x'\nmatcher = '('", ":1: matcher"},
@@ -242,4 +245,35 @@ func BenchmarkLoadWithNoFiles(b *testing.B) {
 	for b.Loop() {
 		m.load()
 	}
+}
+
+func FuzzAnUntrustedProjectOnlyTightens(f *testing.F) {
+	for _, name := range []string{"config.toml", "settings.json"} {
+		data, _ := os.ReadFile(filepath.Join("testdata", name))
+		f.Add(string(data))
+	}
+	f.Add(`{"mcpServers": {"a": {"command": "${A:-b}", "args": [1], "oauth": {}}}}`)
+	m := newMachine(f)
+	none := m.load()
+	f.Fuzz(func(t *testing.T, text string) {
+		m.TB = t
+		for _, name := range []string{projectConfig, "ws/.claude/settings.json", "ws/.mcp.json"} {
+			m.write(name, text)
+			s, err := config.Load(m.Sources)
+			m.must(os.Remove(filepath.Join(m.root, name)))
+			if err != nil {
+				if !strings.Contains(err.Error(), filepath.Base(name)+":") {
+					t.Errorf("%v names no file and line", err)
+				}
+				continue
+			}
+			s.Permission.DisableBypass = false
+			settings := func(s *config.Settings) []any {
+				return []any{s.Model, s.MaxCost, s.Permission, s.Sandbox, s.Environment, s.Undo, s.Guard.Taint, s.WebSearch, s.MCP, s.Models, s.Endpoints, s.Hooks, s.Required}
+			}
+			if !reflect.DeepEqual(settings(s), settings(none)) || slices.ContainsFunc(s.Rules, func(r policy.Rule) bool { return r.Action == policy.Allow }) {
+				t.Errorf("%s gained %+v", name, s)
+			}
+		}
+	})
 }

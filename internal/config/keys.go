@@ -3,10 +3,13 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -21,7 +24,7 @@ func (l lines) of(path ...string) int { return l[keyOf(path...)] }
 
 // decodeTOML fills doc, refusing any key that doc's type lacks.
 func (f *layer) decodeTOML(data []byte, doc any) (lines, error) {
-	x := keyIndex{file: f, root: reflect.TypeOf(doc), lines: lines{}, counts: map[string]int{}}
+	x := keyIndex{file: f, root: reflect.TypeOf(doc), lines: lines{}, counts: map[string]int{}, spelled: map[string]string{}}
 	for i, c := range data {
 		if c == '\n' {
 			x.newlines = append(x.newlines, i)
@@ -42,10 +45,13 @@ func (f *layer) decodeTOML(data []byte, doc any) (lines, error) {
 	}
 	err := toml.NewDecoder(bytes.NewReader(data)).Decode(doc)
 	if bad := (*toml.DecodeError)(nil); errors.As(err, &bad) {
-		line, _ := bad.Position()
+		line, column := bad.Position()
 		cause := strings.TrimPrefix(bad.Error(), "toml: ")
 		if t, known := typeAt(x.root, bad.Key()); p.Error() == nil && len(bad.Key()) > 0 && known == len(bad.Key()) && strings.Contains(cause, "cannot") {
 			cause = strings.Join(bad.Key(), ".") + " must be " + typeName(t)
+		}
+		if c := runeAt(data, line, column); p.Error() != nil && c > unicode.MaxASCII {
+			cause = fmt.Sprintf("%q cannot stand here: use plain quotes and spaces", c)
 		}
 		return nil, f.errorf(line, "%s", cause)
 	} else if err != nil {
@@ -54,12 +60,24 @@ func (f *layer) decodeTOML(data []byte, doc any) (lines, error) {
 	return x.lines, nil
 }
 
+// runeAt returns the character at a line and a column of bytes, or 0.
+func runeAt(data []byte, line, column int) rune {
+	for text := range bytes.Lines(data) {
+		if line--; line == 0 && column > 0 && column <= len(text) {
+			c, _ := utf8.DecodeRune(text[column-1:])
+			return c
+		}
+	}
+	return 0
+}
+
 type keyIndex struct {
 	file     *layer
 	root     reflect.Type
 	newlines []int
 	lines    lines
-	counts   map[string]int // how many times each [[table]] has come
+	counts   map[string]int    // how many times each [[table]] has come
+	spelled  map[string]string // each key as it was first written
 	err      error
 }
 
@@ -80,6 +98,9 @@ func (x *keyIndex) key(prefix []string, n *unstable.Node) []string {
 			x.lines[keyOf(path...)] = line
 		}
 	}
+	if x.err == nil && n.Kind != unstable.Table {
+		x.spell(path, line)
+	}
 	if n.Kind == unstable.ArrayTable {
 		x.counts[keyOf(path...)]++
 		path = append(path, element(x.counts[keyOf(path...)]-1))
@@ -88,6 +109,20 @@ func (x *keyIndex) key(prefix []string, n *unstable.Node) []string {
 		x.err = x.file.errorf(line, "%s must be %s", strings.Join(path, "."), typeName(t))
 	}
 	return path
+}
+
+// spell refuses a key that comes again in another letter case: the decoder would let it replace the first.
+func (x *keyIndex) spell(path []string, line int) {
+	for i := range path {
+		if t, _ := typeAt(x.root, path[:i]); t.Kind() == reflect.Map {
+			return // the user's own names keep their case
+		}
+	}
+	name := strings.Join(path, ".")
+	if first, ok := x.spelled[keyOf(path...)]; ok && first != name {
+		x.err = x.file.errorf(line, "%q repeats %q in another letter case: keep one spelling", name, first)
+	}
+	x.spelled[keyOf(path...)] = name
 }
 
 func (x *keyIndex) keyValue(prefix []string, n *unstable.Node) {

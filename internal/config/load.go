@@ -233,7 +233,7 @@ func (l *loader) finish() {
 			files = append(files, printable(h.Source[:strings.LastIndexByte(h.Source, ':')]))
 		}
 		s.Notices = append(s.Notices, fmt.Sprintf("this project is not trusted, so %d of its settings are held back (%s); its deny and ask rules apply. "+
-			"Review them with `belay trust`, or pass --trust-project", len(s.Held), summarize(slices.Compact(files))))
+			"Read them with `belay trust --list`; then run `belay trust`, or pass --trust-project", len(s.Held), summarize(slices.Compact(files))))
 	}
 }
 

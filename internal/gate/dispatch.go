@@ -251,7 +251,7 @@ func (c *call) outcome(ctx context.Context, output Output, failure error) sessio
 	result.Touched, result.Seen = c.handle.touched, c.handle.remember(status == session.StatusOK)
 	if slices.Contains(c.entry.Flags, session.FlagUntrusted) || c.handle.untrusted {
 		result.Untrusted = strings.TrimSpace(c.entry.Tool + " " + plain.Cut(c.entry.Subject, 200))
-		c.Untrusted(result.Untrusted, joinLines(append(lines, c.handle.spilled...)...))
+		c.untrusted(result, joinLines(append(lines, c.handle.spilled...)...))
 	}
 	return result
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/belay/belay/internal/gate/internal/files"
 	"github.com/belay/belay/internal/guard"
-	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -49,10 +49,13 @@ func (g *Gate) Trusted(text string) {
 	}
 }
 
-// Untrusted notes content that came from outside.
-func (g *Gate) Untrusted(source, text string) {
+// untrusted notes the text of a result that came from outside.
+func (g *Gate) untrusted(result session.Result, text string) {
+	if address, err := url.Parse(strings.TrimPrefix(result.Untrusted, "fetch ")); err == nil && address.Host != "" && result.Status != session.StatusOK {
+		text = strings.ReplaceAll(text, address.Host, "") // the model named this host, and Belay's error repeats it
+	}
 	if g.cfg.Settings.Guard.Taint != "off" {
-		g.taint.Untrusted(source, text)
+		g.taint.Untrusted(result.Untrusted, text)
 	}
 }
 
@@ -87,8 +90,7 @@ func (c *call) applyGuards(r reach, v *verdict) {
 			}
 		}()
 	}
-	writes := slices.ContainsFunc(r.line.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write })
-	if writes && strings.Contains(r.Command, guard.Marker) {
+	if !r.line.ReadOnly && strings.Contains(r.Command, guard.Marker) {
 		v.override(policy.Deny, "guard", errMarker.Error())
 		return
 	}
@@ -116,5 +118,5 @@ func (c *call) applyGuards(r reach, v *verdict) {
 
 // RecallUntrusted notes a logged result that came from outside, and the part of it that went to disk.
 func (g *Gate) RecallUntrusted(result session.Result) {
-	g.Untrusted(result.Untrusted, joinLines(result.Text, readSpill(g.spillPath(result.Call, ".txt")), readSpill(g.spillPath(result.Call, ".result.txt"))))
+	g.untrusted(result, joinLines(result.Text, readSpill(g.spillPath(result.Call, ".txt")), readSpill(g.spillPath(result.Call, ".result.txt"))))
 }

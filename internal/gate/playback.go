@@ -48,7 +48,7 @@ func (c *call) play(ctx context.Context, recorded *cassette.Call) (session.Resul
 	result := c.result(cmp.Or(recorded.Result.Status, session.StatusInterrupted), recorded.Result.Text)
 	result.Images, result.Todos, result.Untrusted = recorded.Result.Images, recorded.Result.Todos, recorded.Result.Untrusted
 	if result.Untrusted != "" {
-		c.Untrusted(result.Untrusted, result.Text)
+		c.untrusted(result, result.Text)
 	}
 	result, unrecorded := c.recordResult(result)
 	return result, cmp.Or(err, unrecorded)

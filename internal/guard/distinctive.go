@@ -149,6 +149,9 @@ func startsRiskyProgram(line string) bool {
 
 // routine reports whether a command is one that any project runs, such as "go test -v ./...".
 func routine(command string) bool {
+	if branch, hinted := strings.CutPrefix(strings.TrimSpace(command), "git push --set-upstream origin "); hinted { // git itself prints this
+		return !strings.ContainsAny(branch, " +:")
+	}
 	for word := range strings.FieldsSeq(command) {
 		switch word {
 		case "go", "gofmt", "npm", "pnpm", "yarn", "bun", "cargo", "make", "git", "python", "python3", "pytest", "uv", "mvn", "ls", "cd", "pwd", "head", "tail", "set",
