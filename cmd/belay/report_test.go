@@ -17,11 +17,12 @@ import (
 	"github.com/belay/belay/model/modeltest"
 )
 
-// Set BELAY_TEST_CHROMIUM=1 to run this with chromium from PATH, and BELAY_TEST_PAGE to keep the page.
+// Set BELAY_TEST_PAGE to keep the page.
 func TestTheReportStaysTextInABrowser(t *testing.T) {
-	if os.Getenv("BELAY_TEST_CHROMIUM") == "" {
-		t.Skip("BELAY_TEST_CHROMIUM is not set")
+	if os.Getenv("BELAY_TEST_ALL") == "" {
+		t.Skip("starts Chromium; set BELAY_TEST_ALL")
 	}
+	t.Parallel()
 	var page []byte
 	var strays atomic.Int64
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -58,6 +59,7 @@ func TestTheReportStaysTextInABrowser(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	browser := exec.CommandContext(ctx, "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
+		"--disable-quic", "--no-first-run", "--disable-component-update", "--disable-sync", "--user-data-dir="+filepath.Join(r.dir, "..", "chromium"),
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--dump-dom", site.URL)
 	browser.Env = r.env
 	dom, err := browser.Output()

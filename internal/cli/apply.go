@@ -58,10 +58,12 @@ func (a *app) confirm(ctx context.Context, request belay.Request) (belay.Answer,
 }
 
 func (a *app) discardCommand() *cobra.Command {
-	r := &restorer{app: a, action: session.ActionDiscard, asJSON: new(bool)}
-	return a.sessionCommand("discard", "Drop a dry run's changes", func(p past) error {
+	r := &restorer{app: a, action: session.ActionDiscard}
+	command := a.sessionCommand("discard", "Drop a dry run's changes", func(p past) error {
 		return r.run(p, idle, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
 			return belay.Restored{Restore: session.Restore{Action: r.action}}, agent.Discard(ctx)
 		})
 	})
+	r.asJSON = jsonFlag(command)
+	return command
 }

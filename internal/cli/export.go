@@ -21,9 +21,15 @@ import (
 	"github.com/belay/belay/session"
 )
 
+type exportJSON struct {
+	File     string           `json:"file"`
+	Head     string           `json:"head"`
+	Withheld history.Withheld `json:"withheld"`
+}
+
 func (a *app) exportCommand() *cobra.Command {
 	var page, packed string
-	var noWasm *bool
+	var asJSON, noWasm *bool
 	command := a.sessionCommand("export", "Write a session as a page for a reviewer, or as an archive", func(p past) error {
 		if (page == "") == (packed == "") {
 			return usage(errors.New("give --html FILE or --archive FILE"))
@@ -49,14 +55,21 @@ func (a *app) exportCommand() *cobra.Command {
 			verification, err := history.Verify(p.home, p.Log, "")
 			return cmp.Or(err, report.Report{History: h, Verification: verification, Private: private, Blobs: p.home.Blobs, Redact: judge.Redact}.Write(w))
 		})
-		if err == nil {
-			_, err = fmt.Fprintln(a.stdout, plain.Text(judge.Redact(fmt.Sprintf("Wrote %s.\nhead %s%s", cmp.Or(page, packed), p.Head, private))))
+		if err != nil {
+			return err
 		}
+		for id, why := range private {
+			private[id] = judge.Redact(why)
+		}
+		if *asJSON {
+			return a.printJSON(exportJSON{cmp.Or(page, packed), p.Head, private})
+		}
+		_, err = fmt.Fprintln(a.stdout, plain.Text(fmt.Sprintf("Wrote %s.\nhead %s%s", cmp.Or(page, packed), p.Head, private)))
 		return err
 	})
 	command.Flags().StringVar(&page, "html", "", "write one self-contained page to `FILE`")
 	command.Flags().StringVar(&packed, "archive", "", "write a portable session to `FILE`, for belay import")
-	noWasm = noWasmFlag(command)
+	asJSON, noWasm = jsonFlag(command), noWasmFlag(command)
 	return command
 }
 

@@ -80,12 +80,16 @@ func (h *History) Costs() Costs {
 
 // Costs writes a session's cost by turn, agent and model.
 func (p Printer) Costs(costs Costs) error {
-	out := bufio.NewWriter(p.W)
-	for _, group := range [][]Cost{costs.ByTurn, costs.ByAgent, costs.ByModel, {costs.Total}} {
+	out, width := bufio.NewWriter(p.W), 0
+	groups := [][]Cost{costs.ByTurn, costs.ByAgent, costs.ByModel, {costs.Total}}
+	for _, cost := range slices.Concat(groups...) {
+		width = max(width, len(p.line(cost.Name, 40)))
+	}
+	for i, group := range groups {
 		for _, cost := range group {
-			fmt.Fprintf(out, "%-40s %14s  %s\n", p.line(cost.Name, 40), plain.Count(cost.Requests, "request"), cost)
+			fmt.Fprintf(out, "%-*s %12s  %s\n", width, p.line(cost.Name, 40), plain.Count(cost.Requests, "request"), cost)
 		}
-		if len(group) > 0 && group[0] != costs.Total {
+		if len(group) > 0 && i < len(groups)-1 {
 			fmt.Fprintln(out)
 		}
 	}

@@ -71,7 +71,7 @@ func (p Printer) Log(h *History, filter Filter) error {
 			fmt.Fprintf(out, "  ! %s\n", p.line(notice, 300))
 		}
 		if turn.Answer != "" {
-			fmt.Fprintf(out, "  < %s\n", p.line(turn.Answer, 300))
+			fmt.Fprintf(out, "  < %s\n", p.line(strings.Join(strings.Fields(p.Redact(turn.Answer)), " "), 300))
 		}
 	}
 	restoresBefore(h.Log.Leaf() + 1)

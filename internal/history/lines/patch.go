@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // The modes that git records.
@@ -80,22 +82,38 @@ func tabbed(name string) string {
 	return name
 }
 
+// quote escapes what git must have escaped, and what cannot be seen. Other letters stay readable.
 func quote(name string) string {
 	var quoted strings.Builder
-	for _, b := range []byte(name) {
+	for rest := name; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
 		switch {
-		case b == '"' || b == '\\':
-			quoted.WriteString(`\` + string(b))
-		case b < ' ' || b > '~':
-			fmt.Fprintf(&quoted, `\%03o`, b)
+		case r == '"' || r == '\\':
+			quoted.WriteString(`\` + string(r))
+		case r == utf8.RuneError || !unicode.IsPrint(r):
+			for _, b := range []byte(rest[:size]) {
+				fmt.Fprintf(&quoted, `\%03o`, b)
+			}
 		default:
-			quoted.WriteByte(b)
+			quoted.WriteRune(r)
 		}
+		rest = rest[size:]
 	}
 	if quoted.Len() == len(name) {
 		return name
 	}
 	return `"` + quoted.String() + `"`
+}
+
+// Heading returns the file's name if line is the first of a [Patch]. It goes by the
+// line's two equal halves, since a name may hold whatever would separate them.
+func Heading(line string) (name string, ok bool) {
+	names, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "diff --git ")
+	name = names[:len(names)/2]
+	if inner, quoted := strings.CutPrefix(name, `"`); quoted {
+		name = strings.TrimSuffix(inner, `"`)
+	}
+	return strings.TrimPrefix(name, "a/"), ok
 }
 
 func hunks(a, b []string) string {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/history"
+	"github.com/belay/belay/internal/history/lines"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/session"
 )
@@ -150,10 +151,10 @@ func (p *page) patch(changes []*history.Changes) {
 		p.printf("<pre class=diff>")
 		inHunk := false
 		for line := range strings.Lines(plain.Ends(patch.String(), maxPatch)) {
-			class := map[byte]string{'+': "add", '-': "del", '@': "hunk", 'd': "file"}[line[0]]
-			if inHunk = class == "hunk" || inHunk && class != "file"; class == "file" {
-				_, line, _ = strings.Cut(line, " b/")
-				line = cmp.Or(line, "a file with an unusual name\n")
+			class := map[byte]string{'+': "add", '-': "del", '@': "hunk"}[line[0]]
+			name, heads := lines.Heading(line)
+			if inHunk = class == "hunk" || inHunk && !heads; heads {
+				class, line = "file", name+"\n"
 			} else if !inHunk && (class != "" || strings.HasPrefix(line, "index ")) {
 				continue
 			}
