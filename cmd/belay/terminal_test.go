@@ -206,7 +206,7 @@ func TestATaskInATerminalWithApproveAlwaysDenyInterruptAndRewind(t *testing.T) {
 	term.lacks("finished")
 
 	term.say("/rewind")
-	term.see("Rewind to before which turn?")
+	term.see("Rewind to before what?")
 	term.keys("Down")
 	term.see("❯ 1  do the task", "modified a.txt")
 	term.keys("Enter")
@@ -246,6 +246,36 @@ func TestKeysTypedAheadNeverAnswerAQuestion(t *testing.T) {
 	term.keys("Enter")
 	term.see("Over.", "› y2")
 	term.holds("unasked", "")
+}
+
+func TestAnNAndEnterRefusesAndTheUsersOwnCommandCanBeRewound(t *testing.T) {
+	term := newTerminal(t, 60, 30, calling("grep", "pattern", "kept"), running("touch unwanted"), saying("Over."), saying("The gist of it."))
+	term.write("語.txt", "kept\n")
+	term.start("")
+	term.say("go")
+	term.see("1 match", "enter confirms")
+	term.keys("n")
+	term.see("draft is kept: n")
+	term.see("enter confirms")
+	term.keys("Enter", "Enter")
+	term.see("Over.")
+	term.lacks("unwanted")
+	term.idle()
+
+	term.say("!rm 語.txt")
+	term.see("deleted 語.txt")
+	term.say("/diff")
+	term.see("\n語.txt\n")
+	term.say("/rewind")
+	term.see("❯ !  rm 語.txt")
+	term.keys("Enter")
+	term.pick("Rewind the files and the conversation")
+	term.see("call 3: done")
+	term.holds("語.txt", "kept\n")
+	term.say("/compact")
+	term.see("The gist of it.")
+	term.say("?")
+	term.see("Shift+Tab")
 }
 
 func TestAQuestionShowsAllOfACommandAndNothingActsOnTheTerminal(t *testing.T) {

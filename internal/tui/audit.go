@@ -103,7 +103,7 @@ func (u *ui) diff(args string) {
 			patch, err := agent.Diff(turn)
 			return func() {
 				if u.report(err); patch != "" {
-					u.transcript.paragraph(style.Diff(u.transcript.clean(patch), u.columns(), true)...)
+					u.transcript.paragraph(style.Diff(u.transcript.clean(patch), u.columns())...)
 				} else if err == nil {
 					u.transcript.note("No file was changed.")
 				}

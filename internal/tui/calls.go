@@ -105,7 +105,7 @@ func (t *transcript) finish(c *call) {
 		t.setTodos(result.Todos)
 		return
 	}
-	mark, facts := style.Green.Of("✓"), duration(time.Duration(result.Millis)*time.Millisecond)+" · "+t.verdict(c.Call)
+	mark, facts := style.Green.Of("✓"), found(c.Tool, result)+duration(time.Duration(result.Millis)*time.Millisecond)+" · "+t.verdict(c.Call)
 	if c.Tool == "plan" && len(c.further) > 0 {
 		c.Call, c.further, facts = c.further[0], nil, t.verdict(c.further[0])
 	}
@@ -150,6 +150,26 @@ func (t *transcript) finish(c *call) {
 	}
 	t.print(append(t.heading(mark, c, facts), body...)...)
 	t.inCalls = len(body) == 0
+}
+
+// found counts what a read or a search gave the model, which is not shown.
+func found(tool string, result *session.Result) string {
+	nouns, counted := map[string][2]string{"read": {"line", "lines"}, "grep": {"match", "matches"}, "glob": {"file", "files"}, "ls": {"entry", "entries"}}[tool]
+	if !counted || result.Status != session.StatusOK || len(result.Images) > 0 {
+		return ""
+	}
+	n := 0
+	for line := range strings.Lines(result.Text) {
+		line = strings.TrimSpace(line)
+		remark := strings.Contains(line, " ") && strings.ContainsAny(line[:1], "[(") || strings.HasPrefix(line, "No ") && strings.HasSuffix(line, ".")
+		if line != "" && !remark {
+			n++
+		}
+	}
+	if n == 1 {
+		return "1 " + nouns[0] + " · "
+	}
+	return fmt.Sprintf("%d %s · ", n, nouns[1])
 }
 
 // printed is a command's result without the notes that are shown in another way.
@@ -258,7 +278,7 @@ func (t *transcript) diffs(number int, changes []session.Change) (lines []string
 		before, readBefore := t.contents(change.Before)
 		after, readAfter := t.contents(change.After)
 		if readBefore && readAfter {
-			lines = append(lines, style.Diff(t.clean(udiff.Unified("a", "b", before, after)), t.columns(), false)...)
+			lines = append(lines, style.Diff(t.clean(udiff.Unified("a", "b", before, after)), t.columns())...)
 		} else {
 			lines = append(lines, t.touched([]session.Touch{{Path: change.Path, Kind: change.Kind}})...)
 		}

@@ -50,6 +50,9 @@ func commands() []command {
 		{"undo", "", "", (*ui).rewind, true},
 		{"new", "", "", (*ui).clear, true},
 		{"setup", "", "", (*ui).setup, false},
+		{"config", "", "", (*ui).settings, false},
+		{"status", "", "", (*ui).settings, false},
+		{"usage", "", "", (*ui).cost, false},
 	}
 }
 

@@ -39,7 +39,11 @@ func (u *ui) announceMode(mode policy.Mode) {
 	}
 	for _, m := range controls.Modes {
 		if m.ID == mode {
-			u.transcript.note("%s mode. %s.", modeName(string(mode)), m.About)
+			if mode == policy.Bypass { // elsewhere this key shows more output, so it gets pressed by habit
+				u.transcript.warn("always-approve mode. " + m.About + ". Ctrl+O turns it off.")
+			} else {
+				u.transcript.note("%s mode. %s.", modeName(string(mode)), m.About)
+			}
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/store"
 )
 
 // message is what the person sent.
@@ -21,8 +22,11 @@ type message struct {
 
 func (u *ui) submit() {
 	m := message{strings.TrimSpace(u.editor.Expanded()), strings.TrimSpace(u.editor.Text())}
-	if m.text == "" {
+	switch m.text {
+	case "", "!":
 		return
+	case "?":
+		m = message{"/help", "/help"}
 	}
 	u.editor.Set("")
 	u.dispatch(m)
@@ -81,7 +85,9 @@ func (u *ui) callTools(calls ...belay.Call) {
 }
 
 func (u *ui) absolute(path string) string {
-	if filepath.IsAbs(path) {
+	if rest, fromHome := strings.CutPrefix(path, "~/"); fromHome {
+		return filepath.Join(store.UserHome(os.Getenv), rest)
+	} else if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(u.Dir, path)

@@ -66,6 +66,7 @@ func (q question) menu() *menu {
 	default:
 		m.title, m.choices = q.title(), append(q.allowances(), no)
 	}
+	m.no = len(m.choices) - 1
 	if agent, _, _ := strings.Cut(q.Agent, "#"); agent != "" {
 		m.title += " (asked by the sub-agent " + q.ui.transcript.line(agent) + ")"
 	}
@@ -98,7 +99,7 @@ func (q question) body(width int) (lines []string) {
 		lines = style.Hang("  ", "  ", style.Break(style.Cyan.Of(q.ui.exactLine(q.Subject)), width-2))
 	}
 	if q.edits() && strings.HasPrefix(q.Detail, "--- ") {
-		return append(lines, style.Diff(t.clean(q.Detail), width, false)...)
+		return append(lines, style.Diff(t.clean(q.Detail), width)...)
 	} else if q.Detail != "" {
 		return append(lines, gutter(style.Break(t.clean(q.Detail), width-4))...)
 	}

@@ -136,7 +136,10 @@ func (t *transcript) entry(entry session.Entry) {
 	case session.TypeChanges:
 		t.changed(entry.Changed)
 	case session.TypeCompaction:
-		t.note("The conversation was summarised to fit the context. The log keeps all of it.")
+		if entry.Agent == "" {
+			t.note("The conversation was summarised to fit the context. The log keeps all of it; the model now has:")
+			t.print(t.explanation(plain.Ends(t.redact(entry.Compaction.Summary), 4000))...)
+		}
 	case session.TypeNotice:
 		t.warn(entry.Notice)
 	}

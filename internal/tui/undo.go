@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/history"
@@ -16,55 +17,70 @@ import (
 
 func (u *ui) rewind(args string) {
 	if turn, ok := u.turnNumber(args); turn > 0 && ok {
-		u.confirmRewind(turn)
+		u.confirmRewind(belay.RewindOptions{Turn: turn})
 	} else if ok {
-		u.read(func(h *history.History) step { return func() { u.pickTurn(h.Branch()) } })
+		u.read(func(h *history.History) step { return func() { u.pickPoint(h.Turns) } })
 	}
 }
 
-func (u *ui) pickTurn(turns []*history.Turn) {
-	m := &menu{title: "Rewind to before which turn?", search: true}
-	var undone []*history.Changes
-	for _, turn := range slices.Backward(turns) {
-		if turn.Number == 0 {
-			continue
-		}
-		var own []*history.Changes
-		for _, call := range turn.Calls {
-			own = append(own, call.Changes...)
-		}
-		undone = slices.Concat(own, undone)
-		since := undone
+// pickPoint offers the turns, and the person's own commands that changed something, the latest first.
+func (u *ui) pickPoint(turns []*history.Turn) {
+	m := &menu{title: "Rewind to before what?", search: true}
+	var later []*history.Changes
+	offer := func(label string, at time.Time, own []*history.Changes, target belay.RewindOptions) {
+		undone := later
 		m.choices = append(m.choices, choice{
-			label: strconv.Itoa(turn.Number) + "  " + u.transcript.line(turn.Prompt), hint: turn.Time.Local().Format("15:04") + " · " + plain.Count(len(history.Touched(own)), "file"),
-			do: func() { u.confirmRewind(turn.Number) },
-			preview: func() []string {
-				touches := history.Touched(since)
-				if len(touches) == 0 {
-					return []string{style.Faint.Of("  No file has changed since.")}
-				}
-				return append([]string{style.Faint.Of("  Takes back:")}, u.transcript.touched(touches)...)
-			},
+			label: label, hint: at.Local().Format("15:04") + " · " + plain.Count(len(history.Touched(own)), "file"),
+			do:      func() { u.confirmRewind(target) },
+			preview: func() []string { return u.takenBack(undone) },
 		})
 	}
+	for _, turn := range slices.Backward(turns) {
+		if !turn.Current {
+			continue
+		}
+		after := len(later)
+		for _, call := range slices.Backward(turn.Calls) {
+			if !call.Current || len(call.Changes) == 0 {
+				continue
+			}
+			if later = slices.Concat(call.Changes, later); call.ID == "" {
+				offer("!  "+u.transcript.line(call.Subject), call.Time, call.Changes, belay.RewindOptions{Call: call.Number})
+			}
+		}
+		if turn.Number > 0 {
+			offer(strconv.Itoa(turn.Number)+"  "+u.transcript.line(turn.Prompt), turn.Time, later[:len(later)-after], belay.RewindOptions{Turn: turn.Number})
+		}
+	}
 	if len(m.choices) == 0 {
-		u.transcript.note("There is no turn to rewind.")
+		u.transcript.note("There is nothing to rewind.")
 		return
 	}
 	u.show(m)
 }
 
+func (u *ui) takenBack(changes []*history.Changes) []string {
+	touches := history.Touched(changes)
+	if len(touches) == 0 {
+		return []string{style.Faint.Of("  No file has changed since.")}
+	}
+	return append([]string{style.Faint.Of("  Takes back:")}, u.transcript.touched(touches)...)
+}
+
 // A restorer is a rewind, a redo or an apply.
 type restorer func(context.Context, belay.RestoreOptions) (belay.Restored, error)
 
-func (u *ui) confirmRewind(turn int) {
-	agent := u.agent
+func (u *ui) confirmRewind(target belay.RewindOptions) {
+	agent, title := u.agent, fmt.Sprintf("Rewind to before turn %d?", target.Turn)
+	if target.Call > 0 {
+		title = "Rewind to before your command?"
+	}
 	rewind := func(files, conversation bool) restorer {
 		return func(ctx context.Context, o belay.RestoreOptions) (belay.Restored, error) {
-			return agent.Rewind(ctx, belay.RewindOptions{Turn: turn, Preview: o.Preview, Force: o.Force, FilesOnly: !conversation, ConversationOnly: !files})
+			return agent.Rewind(ctx, belay.RewindOptions{Turn: target.Turn, Call: target.Call, Preview: o.Preview, Force: o.Force, FilesOnly: !conversation, ConversationOnly: !files})
 		}
 	}
-	u.confirm(fmt.Sprintf("Rewind to before turn %d?", turn), rewind(true, true), func(force bool) []choice {
+	u.confirm(title, rewind(true, true), func(force bool) []choice {
 		return []choice{
 			u.restoring("Rewind the files and the conversation", rewind(true, true), force),
 			u.restoring("Rewind the files only", rewind(true, false), force),

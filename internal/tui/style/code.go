@@ -1,7 +1,6 @@
 package style
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/alecthomas/chroma/v3"
@@ -53,52 +52,4 @@ func tokenStyle(t chroma.TokenType) Style {
 		return Red
 	}
 	return Style{}
-}
-
-// Diff lays out a unified diff with line numbers. With names, each file gets a heading.
-func Diff(patch string, width int, names bool) (lines []string) {
-	var before, after, beforeLeft, afterLeft int
-	firstHunk, name := true, ""
-	row := func(number int, s Style, line string) {
-		lines = append(lines, Hang(Faint.Of(fmt.Sprintf("%4d ", number))+s.Of(line[:1])+" ", "     "+s.Of("↪")+" ", Break(s.Of(line[1:]), width-7))...)
-	}
-	for line := range strings.SplitSeq(strings.TrimSuffix(patch, "\n"), "\n") {
-		inHunk := beforeLeft > 0 || afterLeft > 0
-		switch {
-		case inHunk && strings.HasPrefix(line, "+"):
-			row(after, Green, line)
-			after, afterLeft = after+1, afterLeft-1
-		case inHunk && strings.HasPrefix(line, "-"):
-			row(before, Red, line)
-			before, beforeLeft = before+1, beforeLeft-1
-		case inHunk && strings.HasPrefix(line, " "):
-			row(after, Style{}, line)
-			before, beforeLeft, after, afterLeft = before+1, beforeLeft-1, after+1, afterLeft-1
-		case strings.HasPrefix(line, "@@ -"):
-			from, to, _ := strings.Cut(line[len("@@ -"):], " +")
-			before, beforeLeft = hunkRange(from)
-			after, afterLeft = hunkRange(to)
-			if !firstHunk {
-				lines = append(lines, Faint.Of("   ⋮"))
-			}
-			firstHunk = false
-		case strings.HasPrefix(line, "diff --git "):
-			_, name, _ = strings.Cut(line, " b/")
-			if names {
-				lines = append(lines, Break(Bold.Of(name), width)...)
-			}
-			firstHunk = true
-		case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "index "):
-			firstHunk = true
-		case line != "":
-			lines = append(lines, Hang("     ", "     ", Break(Faint.Of(line), width-5))...)
-		}
-	}
-	return lines
-}
-
-func hunkRange(text string) (start, count int) {
-	count = 1
-	_, _ = fmt.Sscanf(text, "%d,%d", &start, &count) // a count of one is left out
-	return start, count
 }

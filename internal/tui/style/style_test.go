@@ -37,7 +37,7 @@ func TestHighlightingColoursCodeAndKeepsItsText(t *testing.T) {
 }
 
 func TestADiffShowsLinesThatLookLikeItsHeader(t *testing.T) {
-	got := ansi.Strip(strings.Join(Diff("--- a/f\n+++ b/f\n@@ -7,2 +7,2 @@\n same\n--- old\n+++ new\n", 40, false), "\n"))
+	got := ansi.Strip(strings.Join(Diff("--- a/f\n+++ b/f\n@@ -7,2 +7,2 @@\n same\n--- old\n+++ new\n", 40), "\n"))
 	if want := "   7   same\n   8 - -- old\n   8 + ++ new"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}

@@ -1,0 +1,56 @@
+package style
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/history/lines"
+)
+
+// Diff lays out a unified diff with line numbers. In git's form, each file gets a heading.
+func Diff(patch string, width int) (laid []string) {
+	var before, after, beforeLeft, afterLeft int
+	firstHunk := true
+	row := func(number int, s Style, line string) {
+		laid = append(laid, Hang(Faint.Of(fmt.Sprintf("%4d ", number))+s.Of(line[:1])+" ", "     "+s.Of("↪")+" ", Break(s.Of(line[1:]), width-7))...)
+	}
+	for line := range strings.SplitSeq(strings.TrimSuffix(patch, "\n"), "\n") {
+		inHunk := beforeLeft > 0 || afterLeft > 0
+		switch name, heads := lines.Heading(line); {
+		case inHunk && strings.HasPrefix(line, "+"):
+			row(after, Green, line)
+			after, afterLeft = after+1, afterLeft-1
+		case inHunk && strings.HasPrefix(line, "-"):
+			row(before, Red, line)
+			before, beforeLeft = before+1, beforeLeft-1
+		case inHunk && strings.HasPrefix(line, " "):
+			row(after, Style{}, line)
+			before, beforeLeft, after, afterLeft = before+1, beforeLeft-1, after+1, afterLeft-1
+		case strings.HasPrefix(line, "@@ -"):
+			from, to, _ := strings.Cut(line[len("@@ -"):], " +")
+			before, beforeLeft = hunkRange(from)
+			after, afterLeft = hunkRange(to)
+			if !firstHunk {
+				laid = append(laid, Faint.Of("   ⋮"))
+			}
+			firstHunk = false
+		case heads:
+			if len(laid) > 0 {
+				laid = append(laid, "")
+			}
+			laid = append(laid, Break(Bold.Of(name), width)...)
+			firstHunk = true
+		case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "index "):
+			firstHunk = true
+		case line != "":
+			laid = append(laid, Hang("     ", "     ", Break(Faint.Of(line), width-5))...)
+		}
+	}
+	return laid
+}
+
+func hunkRange(text string) (start, count int) {
+	count = 1
+	_, _ = fmt.Sscanf(text, "%d,%d", &start, &count) // a count of one is left out
+	return start, count
+}
