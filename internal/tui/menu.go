@@ -111,7 +111,7 @@ func (u *ui) menuKey(msg tea.KeyPressMsg) {
 	case m.writing:
 		edit(&m.input, msg)
 	case !m.armed:
-		if number == 0 || u.drafting() { // a lone digit is an answer that came too soon
+		if number == 0 || u.editor.Text() != "" { // a lone digit is an answer that came too soon
 			u.draft(msg)
 		}
 		u.disarm()
