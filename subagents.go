@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/loop"
+	"github.com/belay/belay/model"
 	"github.com/belay/belay/session"
 )
 
@@ -73,6 +74,12 @@ func (a *Agent) roleModel(role config.Agent) (loop.Model, error) {
 		return m, nil
 	case strings.HasPrefix(role.Model, providerOf(m.Info.Name)+"/"):
 		return a.connectOther(role.Model)
+	case providerOf(m.Info.Name) == "anthropic": // Claude Code's files say "haiku"; the catalogue has the newest first
+		for _, info := range model.Catalog() {
+			if info.Name == "anthropic/"+role.Model || strings.HasPrefix(info.Name, "anthropic/claude-"+role.Model+"-") {
+				return a.connectOther(info.Name)
+			}
+		}
 	}
 	return m, a.gate.NoticeOnce(fmt.Sprintf("%s runs on the session's model: to choose another, write %s/MODEL in %s.", role.Name, providerOf(m.Info.Name), role.Path))
 }

@@ -41,8 +41,8 @@ func (a *Agent) gatherTools() error {
 		}
 	}
 	a.fixed = append(tools.Core(), tools.Agent(a.agents))
-	if len(a.skills) > 0 {
-		a.fixed = append(a.fixed, tools.Skill(a.skills))
+	if offered := slices.DeleteFunc(slices.Clone(a.skills), func(s config.Skill) bool { return s.Manual }); len(offered) > 0 {
+		a.fixed = append(a.fixed, tools.Skill(offered))
 	}
 	if search := a.settings.WebSearch; search.Provider != "" || search.URL != "" || a.getenv(searchKeyVariable) != "" {
 		a.fixed = append(a.fixed, tools.WebSearch())

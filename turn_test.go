@@ -214,6 +214,23 @@ func TestSkillsLoadOnDemandAndAsCommands(t *testing.T) {
 	wantText(t, textOf(w.lastRequest()), "Tag v2, for v2.")
 }
 
+func TestClaudeCodesSkillsCommandsAndModelNamesWorkAsTheyAre(t *testing.T) {
+	w := newWorld(t)
+	w.LoadSettings, w.Model = true, "anthropic/claude-opus-5"
+	w.write(".claude/skills/deploy/SKILL.md", "---\ndisable-model-invocation: true\n---\nRun ${CLAUDE_SKILL_DIR}/go with <$0> and <$1>, not $2.")
+	w.write(".claude/skills/lint/SKILL.md", "Lint it.")
+	w.write(".claude/commands/fix.md", "Fix number $ARGUMENTS.")
+	w.write(".claude/agents/quick.md", "---\nmodel: haiku\n---\nBe quick.")
+	agent := w.open(use("skill", "name", "deploy"), use("agent", "name", "quick", "prompt", "look"), say("Seen."), say("Done."))
+	w.prompt(agent, "go")
+	wantText(t, fmt.Sprint(w.provider.Requests()[0].Tools), "lint", "!deploy", "!fix:")
+	wantText(t, w.results()[0].Text, "no skill named deploy")
+	wantText(t, w.provider.Requests()[2].Model, "claude-haiku")
+	w.prompt(agent, `/deploy "two words" it's`)
+	w.prompt(agent, "/fix 7")
+	wantText(t, textOf(w.lastRequest()), "deploy/go with <two words> and <it's>, not $2.", "Fix number 7.")
+}
+
 func TestEventsShowNoSecretAndNoHalfCharacter(t *testing.T) {
 	w := newWorld(t)
 	w.Canaries = []string{"made up secret of many words"}

@@ -14,11 +14,13 @@ import (
 	"github.com/belay/belay/internal/hook"
 )
 
-// A Skill is one SKILL.md.
+// A Skill is one SKILL.md, or one command file.
 type Skill struct {
 	Name, Description string
 	// Dir is the skill's folder, with links resolved.
 	Dir, Path, Body string
+	// Manual keeps it from the model until the person names it.
+	Manual bool
 }
 
 // An Agent is one sub-agent file.
@@ -38,28 +40,45 @@ type Finder struct {
 
 // Skills returns the skills by name, and a notice for each file passed over.
 func (f Finder) Skills() ([]Skill, []string) {
-	return discover(f, "skills", func(entry string) string { return filepath.Join(entry, "SKILL.md") },
+	skills, notices := discover(f, "skills", func(entry string) string { return filepath.Join(entry, "SKILL.md") },
 		func(path string, matter frontmatter.Document) (string, Skill) {
-			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
-			if err != nil {
-				dir = filepath.Dir(path)
-			}
-			name := cmp.Or(matter.Name, filepath.Base(filepath.Dir(path)))
-			firstLine, _, _ := strings.Cut(matter.Body, "\n")
-			return name, Skill{Name: name, Description: cmp.Or(matter.Description, strings.TrimLeft(firstLine, "# ")), Dir: dir, Path: path, Body: matter.Body}
+			return newSkill(cmp.Or(matter.Name, filepath.Base(filepath.Dir(path))), path, matter)
 		})
+	commands, more := discover(f, "commands", markdown, func(path string, matter frontmatter.Document) (string, Skill) {
+		matter.Manual = true
+		return newSkill(stem(path), path, matter)
+	})
+	for _, command := range commands {
+		if !slices.ContainsFunc(skills, func(s Skill) bool { return s.Name == command.Name }) {
+			skills = append(skills, command)
+		}
+	}
+	return skills, append(notices, more...)
 }
+
+func newSkill(name, path string, matter frontmatter.Document) (string, Skill) {
+	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err != nil {
+		dir = filepath.Dir(path)
+	}
+	firstLine, _, _ := strings.Cut(matter.Body, "\n")
+	description := cmp.Or(matter.Description, strings.TrimLeft(firstLine, "# "))
+	return name, Skill{Name: name, Description: description, Dir: dir, Path: path, Body: matter.Body, Manual: matter.Manual}
+}
+
+func markdown(entry string) string {
+	if strings.EqualFold(filepath.Ext(entry), ".md") && !strings.EqualFold(filepath.Base(entry), "README.md") {
+		return entry
+	}
+	return ""
+}
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 // Agents returns the sub-agents by name, and a notice for each file passed over.
 func (f Finder) Agents() ([]Agent, []string) {
-	markdown := func(entry string) string {
-		if strings.EqualFold(filepath.Ext(entry), ".md") && !strings.EqualFold(filepath.Base(entry), "README.md") {
-			return entry
-		}
-		return ""
-	}
 	return discover(f, "agents", markdown, func(path string, matter frontmatter.Document) (string, Agent) {
-		name := cmp.Or(matter.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+		name := cmp.Or(matter.Name, stem(path))
 		for i, tool := range matter.Tools {
 			matter.Tools[i] = hook.BelayTool(tool) // a specifier is not widened into the whole tool: the name then matches none
 		}

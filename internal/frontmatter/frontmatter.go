@@ -17,6 +17,7 @@ type Document struct {
 	Description string   `yaml:"description"`
 	Model       string   `yaml:"model"`
 	Tools       toolList `yaml:"tools"` // as written; nil means every tool
+	Manual      bool     `yaml:"disable-model-invocation"`
 	Body        string   `yaml:"-"`
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/belay/belay/model"
@@ -138,7 +139,9 @@ func badArguments(tool string, err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field == "" {
 		cause = "they must be a JSON object"
 	} else if ok {
-		cause = fmt.Sprintf("%q must be of type %s, not %s", mismatch.Field, mismatch.Type.Kind(), mismatch.Value)
+		kind := mismatch.Type.Kind()
+		wanted := map[reflect.Kind]string{reflect.Float64: "number", reflect.Int: "integer", reflect.Bool: "boolean", reflect.Slice: "array", reflect.Struct: "object"}
+		cause = fmt.Sprintf("%q must be of type %s, not %s", mismatch.Field, cmp.Or(wanted[kind], kind.String()), mismatch.Value)
 	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		cause = "they are not valid JSON, and may have been cut off (" + cause + ")"
 	}

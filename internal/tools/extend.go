@@ -75,28 +75,27 @@ func Skill(skills []config.Skill) gate.Tool {
 		},
 		Perform: func(_ context.Context, _ *gate.Handle, args skillArgs) (gate.Output, error) {
 			skill := skills[find(args.Name)]
-			return gate.Output{Text: "The files of this skill are in " + skill.Dir + ".\n\n" + withArguments(skill.Body, args.Arguments)}, nil
+			body := strings.ReplaceAll(withArguments(skill.Body, args.Arguments), "${CLAUDE_SKILL_DIR}", skill.Dir)
+			return gate.Output{Text: "The files of this skill are in " + skill.Dir + ".\n\n" + body}, nil
 		},
 	})
 }
 
-// withArguments fills in $ARGUMENTS and $ARGUMENTS[N], or else appends the arguments.
+// withArguments fills in $ARGUMENTS, and $ARGUMENTS[N] or $N where there is such a word. With no place for them, the arguments are appended.
 func withArguments(body, arguments string) string {
-	if !strings.Contains(body, "$ARGUMENTS") {
-		if arguments != "" {
-			body += "\n\nArguments: " + arguments
+	words, placed := regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`).FindAllStringSubmatch(arguments, -1), false
+	body = regexp.MustCompile(`\$(ARGUMENTS(\[\d+\])?|\d+)`).ReplaceAllStringFunc(body, func(placeholder string) string {
+		n, err := strconv.Atoi(strings.Trim(strings.TrimPrefix(placeholder, "$ARGUMENTS"), "$[]"))
+		if err == nil && n >= len(words) {
+			return placeholder
 		}
-		return body
-	}
-	words := strings.Fields(arguments)
-	return regexp.MustCompile(`\$ARGUMENTS(\[\d+\])?`).ReplaceAllStringFunc(body, func(placeholder string) string {
-		n, err := strconv.Atoi(strings.Trim(placeholder[len("$ARGUMENTS"):], "[]"))
-		switch {
-		case err != nil:
+		if placed = true; err != nil {
 			return arguments
-		case n < len(words):
-			return words[n]
 		}
-		return ""
+		return strings.Join(words[n][1:], "")
 	})
+	if !placed && arguments != "" {
+		body += "\n\nArguments: " + arguments
+	}
+	return body
 }
