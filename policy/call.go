@@ -1,6 +1,7 @@
 // Package policy decides whether a tool call is allowed, denied or asked
 // about, and says why. It does no I/O: the caller describes a call by its
-// effects, with paths already made absolute and links already resolved.
+// effects, with paths already made absolute and links already resolved. A
+// command line is parsed here.
 package policy
 
 import "github.com/belay/belay/internal/shell"

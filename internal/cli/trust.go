@@ -31,7 +31,7 @@ func (a *app) trustCommand() *cobra.Command {
 		case *list:
 			return a.listTrust(home.Dir, *asJSON)
 		case *revoke:
-			_, err := config.RevokeTrust(home.Dir, config.ProjectRoot(dir))
+			err := config.RevokeTrust(home.Dir, config.ProjectRoot(dir))
 			if err == nil {
 				fmt.Fprintln(a.stdout, "This project is not trusted now. Its deny and ask rules still apply.")
 			}

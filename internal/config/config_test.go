@@ -142,7 +142,8 @@ func TestAClonedRepositoryGainsNothingUntilItsContentsAreTrusted(t *testing.T) {
 	m.equal(gains(m.load()), "[    0 0 0 1 1 3]")
 	list, err := config.ListTrust(m.BelayHome)
 	m.equal([]any{len(list), list[0].Changed, list[1].Changed, err}, "[3 true false <nil>]")
-	m.equal(fmt.Sprint(config.RevokeTrust(m.BelayHome, m.Dir)), "true <nil>")
+	m.must(config.RevokeTrust(m.BelayHome, m.Dir))
+	m.equal(fmt.Sprint(config.ListTrust(m.BelayHome)), "[] <nil>")
 	m.equal(gains(m.load()), "[    0 0 0 0 0 2]")
 	m.TrustProject = true
 	m.equal(gains(m.load()), "[x/m   off 0 1 1 1 1 4]")

@@ -80,16 +80,11 @@ func Trust(belayHome string, s *Settings) error {
 	})
 }
 
-// RevokeTrust withdraws trust from a project, and reports whether it had any.
-func RevokeTrust(belayHome, projectRoot string) (bool, error) {
-	had := false
-	err := locked(belayHome, func() error {
-		return changeTrust(belayHome, projectRoot, func(pins map[string]string) {
-			had = len(pins) > 0
-			clear(pins)
-		})
+// RevokeTrust withdraws trust from a project.
+func RevokeTrust(belayHome, projectRoot string) error {
+	return locked(belayHome, func() error {
+		return changeTrust(belayHome, projectRoot, func(pins map[string]string) { clear(pins) })
 	})
-	return had, err
 }
 
 // Trusted is one trusted file.

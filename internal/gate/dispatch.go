@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/hook"
 	"github.com/belay/belay/internal/loop"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/model"
@@ -28,7 +29,7 @@ type call struct {
 	prepared
 	approved bool // the person made this call themselves
 	covered  bool // the person asked for it, so it needs no allow rule
-	hooked   hookOutcome
+	hooked   hook.Outcome
 	reach    reach
 	entry    session.Call
 	handle   *Handle

@@ -15,8 +15,6 @@ import (
 	"github.com/belay/belay/session"
 )
 
-type hookOutcome = hook.Outcome
-
 // hookedCall keys, in a context, the call that a hook's changes belong to.
 type hookedCall struct{}
 

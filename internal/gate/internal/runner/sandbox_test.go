@@ -168,6 +168,8 @@ func TestReadDenyHidesUntrackedFilesAsTheyAppear(t *testing.T) {
 			w.refuses(line)
 		}
 		w.refuses("cat .env", "Read rule")
+		w.refuses("cat ~/.ssh/id", "Read rule") // to root, a masked directory is merely empty
+		w.refuses("touch ~/lock 2>/dev/null || { echo gpg failed to sign the data; exit 1; }", "[sandbox] writable")
 		equal(w, strings.Contains(w.run("grep -r secret .").output, "secret"), false)
 		w.runner.SetReadDenied(nil)
 		w.succeeds("cat .env")

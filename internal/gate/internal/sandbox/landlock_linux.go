@@ -49,7 +49,7 @@ func probeLandlock() (*Backend, error) {
 	gaps := []string{
 		"protected paths, and hidden ones inside a writable directory, are guarded by best effort",
 		"so are chmod outside the workspace, the host's sockets and, where there is no network, TCP to other hosts",
-		"without a network, a command can still reach the host's listeners on loopback",
+		"without a network, a command can still reach the host's listeners on loopback, and has no UDP even there",
 		"names in hidden directories can be listed, and other processes can be seen",
 	}
 	if err := intercept.Available(); err != nil {
