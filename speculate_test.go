@@ -54,6 +54,26 @@ func TestTheModelGoesOnInAShadowWhileAnEditWaits(t *testing.T) {
 	}
 }
 
+func TestTheModelGoesOnlySoFarAheadAndNotAtAllIfTheSettingsSaySo(t *testing.T) {
+	for setting, most := range map[bool]int{true: 9, false: 1} {
+		w := newWorld(t)
+		w.Speculate = true
+		w.configure(fmt.Sprintln("[permission]\nspeculate =", setting))
+		var steps []modeltest.Step
+		for i := range 12 {
+			steps = append(steps, write(fmt.Sprint(i), ""))
+		}
+		w.answering(func(request belay.Request) belay.Answer {
+			w.awaitRequests(min(request.Call-1+most, len(steps)))
+			if ahead := len(w.provider.Requests()) - request.Call + 1; ahead > most {
+				t.Errorf("speculate = %v: %d steps were taken while call %d waited", setting, ahead, request.Call)
+			}
+			return belay.Answer{Allow: true}
+		})
+		w.prompt(w.openWith(following(steps...)), "go")
+	}
+}
+
 func TestADenialDiscardsWhatFollowedAndForksWithTheFeedback(t *testing.T) {
 	w := newWorld(t)
 	w.Speculate, w.Rules = true, []policy.Rule{rule(t, policy.Allow, "Bash"), rule(t, policy.Allow, "Edit(free)")}

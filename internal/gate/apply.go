@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 
 	"github.com/belay/belay/internal/plain"
@@ -12,14 +13,21 @@ import (
 
 // Apply lands a dry run by calling land, as a call that writes paths. The person
 // asked for it, so it needs no allow rule; deny and ask rules, modes, hooks and
-// protected paths apply.
+// protected paths apply. land must follow no link: one among the paths is judged where it lies.
 func (c *Caller) Apply(ctx context.Context, paths []string, land func() error) error {
 	type arguments struct{}
 	var failure error
 	subject := plain.Count(len(paths), "path") + ": " + plain.Cut(strings.Join(paths, ", "), 2000)
+	var places []string
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(c.gate.cfg.Dir, path)
+		}
+		places = append(places, filepath.Clean(path))
+	}
 	tool := Declare(Spec[arguments]{
 		Tool:    model.Tool{Name: "apply"},
-		Effects: func(arguments) (Intent, error) { return Intent{Subject: subject, Writes: paths}, nil },
+		Effects: func(arguments) (Intent, error) { return Intent{Subject: subject, replaces: places}, nil },
 		Perform: func(context.Context, *Handle, arguments) (Output, error) {
 			failure = land()
 			return Output{Text: "Applied."}, failure

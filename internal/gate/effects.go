@@ -34,6 +34,9 @@ func (c *call) resolve(intent Intent) (reach, error) {
 		}
 		r.effects = append(r.effects, effect)
 	}
+	for _, path := range intent.replaces {
+		r.effects = append(r.effects, policy.Effect{Kind: policy.Write, Path: path, Target: path})
+	}
 	if intent.URL != "" {
 		address, err := url.Parse(intent.URL)
 		if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {

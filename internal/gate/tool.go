@@ -38,6 +38,8 @@ type Intent struct {
 	Escalate      bool // run Command outside the sandbox
 	Background    bool
 	URL           string
+
+	replaces []string // clean absolute paths that are written without following any link
 }
 
 // Output is what a call returns.
