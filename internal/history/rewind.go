@@ -47,7 +47,7 @@ func (h *History) last(action string) *Restore {
 func (h *History) turn(number int) (*Turn, error) {
 	turns := h.Branch()
 	if len(turns) == 0 {
-		return nil, fmt.Errorf("session %s has no turn left on its branch; `belay redo` takes a rewind back", h.Log.Header.ID)
+		return nil, fmt.Errorf("session %s has no turn left on its branch; `belay redo` takes a rewind back, and `belay sessions` lists the other sessions", h.Log.Header.ID)
 	}
 	if number == 0 {
 		return turns[len(turns)-1], nil

@@ -1,6 +1,8 @@
 package restore
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -73,54 +75,6 @@ func (p *Planner) dropRemovedRepositories() {
 	}
 }
 
-// refillRepositories gives objects to each repository that is to come back without
-// any, as after a scan. If it was moved or copied, the plan would remove the only ones.
-func (p *Planner) refillRepositories() {
-	var hollow, doomed []string
-	for _, head := range slices.Sorted(maps.Keys(p.routes)) {
-		if filepath.Base(head) != "HEAD" {
-			continue
-		}
-		dir := filepath.Dir(head)
-		switch objects := filepath.Join(dir, "objects"); {
-		case p.goal(head).Type == "" && p.disk.at(objects).Type == session.TypeDir:
-			doomed = append(doomed, dir)
-		case p.disk.at(head).Type == "" && p.goal(objects).Type == "" && p.goal(filepath.Join(dir, "config")).Type != "" && p.goal(filepath.Join(dir, "refs")).Type != "":
-			hollow = append(hollow, dir)
-		}
-	}
-	for _, dir := range hollow {
-		if len(doomed) == 0 {
-			return
-		}
-		source := slices.MaxFunc(doomed, func(a, b string) int { return p.likeness(dir, a) - p.likeness(dir, b) })
-		for _, part := range []string{"objects", "logs", "lfs"} {
-			files, err := p.Snapshot(filepath.Join(source, part), p.Name(filepath.Join(dir, part)))
-			p.disk.fail(err)
-			p.Do(session.Changes{Files: slices.DeleteFunc(files, func(file session.Change) bool { return p.routes[p.Abs(file.Path)] != nil })})
-		}
-		p.say(&p.record.Skipped, dir, "its objects are taken from "+strings.ToValidUTF8(p.Name(source), "?"))
-	}
-}
-
-// goal is where a path's route ends; without one, what is there.
-func (p *Planner) goal(path string) session.State {
-	if r := p.routes[path]; r != nil {
-		return r.moves[len(r.moves)-1].to
-	}
-	return p.disk.at(path)
-}
-
-// likeness counts the files planned in dir that other holds now.
-func (p *Planner) likeness(dir, other string) (alike int) {
-	for path := range p.routes {
-		if within(path, dir) && sameContents(p.goal(path), p.disk.at(other+path[len(dir):])) {
-			alike++
-		}
-	}
-	return alike
-}
-
 // GuardRepository makes it a conflict if a ref in a git directory was written after a time.
 func (p *Planner) GuardRepository(name string, known time.Time) {
 	dir := p.Abs(name)
@@ -157,7 +111,7 @@ func (t Tree) Snapshot(source, name string) ([]session.Change, error) {
 	return files, d.err
 }
 
-func (p *Planner) planGit() error {
+func (p *Planner) planGit() {
 	for _, dir := range slices.Sorted(maps.Keys(p.repos)) {
 		repo, head := p.repos[dir], filepath.Join(dir, "HEAD")
 		var values []session.GitValue
@@ -175,7 +129,13 @@ func (p *Planner) planGit() error {
 		case Same(p.after(head), p.disk.at(head)) && p.routes[dir] == nil: // else the plan itself brings the repository back
 			plan, err := gitstate.Plan(dir, gitstate.Invert(values), p.Blobs)
 			if err != nil {
-				return err
+				why := "its state is left: " + err.Error()
+				if errors.Is(err, fs.ErrNotExist) {
+					why = "its state is left, because a stored copy is missing"
+				}
+				p.say(&p.record.Conflicts, dir, why)
+				p.say(&p.record.Lost, dir, why)
+				continue
 			}
 			for _, conflict := range plan.Conflicts {
 				p.say(&p.record.Conflicts, dir, conflict)
@@ -189,7 +149,6 @@ func (p *Planner) planGit() error {
 			p.record.Git = append(p.record.Git, session.GitChange{Dir: p.Name(dir), Values: values})
 		}
 	}
-	return nil
 }
 
 // linked reports whether a value would be written through a link.

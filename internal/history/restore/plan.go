@@ -3,7 +3,6 @@
 package restore
 
 import (
-	"cmp"
 	"io"
 	"maps"
 	"path/filepath"
@@ -101,6 +100,7 @@ func (p *Planner) say(list *[]string, path, what string) {
 func (p *Planner) Finish() (session.Restore, error) {
 	p.dropRemovedRepositories()
 	p.refillRepositories()
+	p.findRenamed()
 	paths := slices.Sorted(maps.Keys(p.routes))
 	for _, path := range paths {
 		p.wanted[path] = p.follow(path, p.routes[path])
@@ -111,10 +111,10 @@ func (p *Planner) Finish() (session.Restore, error) {
 	for _, path := range paths {
 		p.house(path)
 	}
-	err := p.planGit()
+	p.planGit()
 	p.list()
 	p.disk.close()
-	return p.record, cmp.Or(p.disk.err, err)
+	return p.record, p.disk.err
 }
 
 // follow takes a path along its route, and returns what should be there.
@@ -313,4 +313,12 @@ func (p *Planner) writtenInode(path string) uint64 {
 		return 0
 	}
 	return sharedInode(info)
+}
+
+// goal is where a path's route ends; without one, what is there.
+func (p *Planner) goal(path string) session.State {
+	if r := p.routes[path]; r != nil {
+		return r.moves[len(r.moves)-1].to
+	}
+	return p.disk.at(path)
 }

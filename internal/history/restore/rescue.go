@@ -1,0 +1,88 @@
+package restore
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/session"
+)
+
+// The record lacks some contents: large files, and git's objects after a scan.
+// Where those were only moved, a plan would remove them from their new place and
+// have nothing to put in the old. What is here takes them from the disk instead.
+
+
+// findRenamed knows a file without a copy by its size and time. Where several share those, none is taken for another.
+func (p *Planner) findRenamed() {
+	type mark struct{ size, time int64 }
+	origins, holders := map[mark][]string{}, map[mark][]string{}
+	for _, path := range slices.Sorted(maps.Keys(p.routes)) {
+		found, goal := p.disk.at(path), p.goal(path)
+		if !p.routes[path].taken || sameContents(found, goal) {
+			continue
+		}
+		if wanted := (mark{goal.Size, goal.ModTime}); goal.Type == session.TypeFile && goal.Blob == "" {
+			origins[wanted] = append(origins[wanted], path)
+		}
+		if held := (mark{found.Size, found.ModTime}); found.Type == session.TypeFile {
+			holders[held] = append(holders[held], path)
+		}
+	}
+	stays := map[string]string{}
+	for known, from := range origins {
+		for _, path := range holders[known] {
+			if found := p.disk.at(path); len(from)+len(holders[known]) == 2 && found.Blob != "" && p.store(path, found) == nil {
+				moves := p.routes[from[0]].moves
+				moves[len(moves)-1].to.Blob = found.Blob
+			} else {
+				stays[path] = from[0]
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(stays)) {
+		delete(p.routes, path)
+		p.say(&p.record.Lost, path, "left, because it may be the only copy of "+strings.ToValidUTF8(p.Name(stays[path]), "?")+"; move it back by hand")
+	}
+}
+
+// refillRepositories gives objects to each repository that is to come back without
+// any, as after a scan. If it was moved or copied, the plan would remove the only ones.
+func (p *Planner) refillRepositories() {
+	var hollow, doomed []string
+	for _, head := range slices.Sorted(maps.Keys(p.routes)) {
+		if filepath.Base(head) != "HEAD" {
+			continue
+		}
+		dir := filepath.Dir(head)
+		switch objects := filepath.Join(dir, "objects"); {
+		case p.goal(head).Type == "" && p.disk.at(objects).Type == session.TypeDir:
+			doomed = append(doomed, dir)
+		case p.disk.at(head).Type == "" && p.goal(objects).Type == "" && p.goal(filepath.Join(dir, "config")).Type != "" && p.goal(filepath.Join(dir, "refs")).Type != "":
+			hollow = append(hollow, dir)
+		}
+	}
+	for _, dir := range hollow {
+		if len(doomed) == 0 {
+			return
+		}
+		source := slices.MaxFunc(doomed, func(a, b string) int { return p.likeness(dir, a) - p.likeness(dir, b) })
+		for _, part := range []string{"objects", "logs", "lfs"} {
+			files, err := p.Snapshot(filepath.Join(source, part), p.Name(filepath.Join(dir, part)))
+			p.disk.fail(err)
+			p.Do(session.Changes{Files: slices.DeleteFunc(files, func(file session.Change) bool { return p.routes[p.Abs(file.Path)] != nil })})
+		}
+		p.say(&p.record.Skipped, dir, "its objects are taken from "+strings.ToValidUTF8(p.Name(source), "?"))
+	}
+}
+
+// likeness counts the files planned in dir that other holds now.
+func (p *Planner) likeness(dir, other string) (alike int) {
+	for path := range p.routes {
+		if within(path, dir) && sameContents(p.goal(path), p.disk.at(other+path[len(dir):])) {
+			alike++
+		}
+	}
+	return alike
+}
