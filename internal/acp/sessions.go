@@ -4,139 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
 	wire "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay"
 	"github.com/belay/belay/internal/controls"
 	"github.com/belay/belay/internal/endpoint"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/shell"
-	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 
 const sessionsPerPage = 50
-
-// setup is what a client asks of a session.
-type setup struct {
-	id      wire.SessionId // empty for a new one
-	dir     string
-	added   []string
-	servers []wire.McpServer
-}
-
-// confine resolves the links in a client's directory, and refuses one outside the root.
-func (h *Host) confine(dir string) (string, error) {
-	if !filepath.IsAbs(dir) {
-		return "", refusal(codeInvalid, "the directory %q is not an absolute path", dir)
-	}
-	resolved := shell.Resolve(dir)
-	if !h.Holds(resolved) {
-		return "", refusal(codeInvalid, "%s is outside the served root, %s; choose a directory in it", dir, h.Root)
-	}
-	return resolved, nil
-}
-
-// Holds reports whether a path, with links resolved, is within the root.
-func (h *Host) Holds(resolved string) bool {
-	relative, err := filepath.Rel(h.Root, resolved)
-	return h.Root == "" || err == nil && filepath.IsLocal(relative)
-}
-
-// options lays what a client asks for over the host's options.
-func (h *Host) options(s setup) (options belay.Options, err error) {
-	options = h.Options
-	options.Home, options.Speculate, options.Resume = h.Home.Dir, true, string(s.id)
-	if options.Dir, err = h.confine(s.dir); err != nil {
-		return options, err
-	}
-	for _, added := range s.added {
-		dir, err := h.confine(added)
-		if err != nil {
-			return options, err
-		}
-		options.AddDirs = append(slices.Clip(options.AddDirs), dir)
-	}
-	if len(s.servers) > 0 && !h.AllowMCP {
-		return options, refusal(codeInvalid, "this server takes no MCP servers from clients, as they run outside the sandbox; send none, or start it with --allow-client-mcp")
-	}
-	if options.MCPServers, err = mcpServers(s.servers); err != nil || s.id == "" {
-		return options, err
-	}
-	stored, err := h.storedSandbox(options.Dir, string(s.id))
-	if err != nil || h.AllowBypass {
-		return options, err
-	}
-	// A session keeps its sandbox, so one that somebody ran without any would be a way out.
-	usual, err := usualSandbox(options)
-	if usual != stored {
-		options.Sandbox = usual
-	}
-	return options, err
-}
-
-func mcpServers(offered []wire.McpServer) (map[string]belay.MCPServer, error) {
-	servers := map[string]belay.MCPServer{}
-	for _, server := range offered {
-		switch values := map[string]string{}; {
-		case server.Stdio != nil:
-			for _, variable := range server.Stdio.Env {
-				values[variable.Name] = variable.Value
-			}
-			servers[server.Stdio.Name] = belay.MCPServer{Command: server.Stdio.Command, Args: server.Stdio.Args, Env: values}
-		case server.Http != nil:
-			for _, header := range server.Http.Headers {
-				values[header.Name] = header.Value
-			}
-			servers[server.Http.Name] = belay.MCPServer{URL: server.Http.Url, Headers: values}
-		default:
-			return nil, refusal(codeInvalid, "a client's MCP server must use stdio or http; put an SSE server in .mcp.json")
-		}
-	}
-	return servers, nil
-}
-
-// storedSandbox returns the profile that a session last had. It also makes sure, before
-// the log is taken over, that it is this directory's and never reached past the root.
-func (h *Host) storedSandbox(dir, id string) (profile string, err error) {
-	all, err := h.Home.List(dir)
-	if err != nil {
-		return "", refusal(codeFailed, "%v", err)
-	}
-	i := slices.IndexFunc(all, func(stored store.Stored) bool { return stored.ID == id })
-	if i < 0 {
-		return "", refusal(codeNotFound, "session %q was not found in %s; a session is stored from its first prompt on, and session/list names them", id, dir)
-	}
-	log, err := h.Home.Read(all[i].Path)
-	if err != nil {
-		return "", refusal(codeFailed, "%v", err)
-	}
-	defer log.Close()
-	outside := func(root string) bool { return !h.Holds(shell.Resolve(root)) }
-	for entry, err := range log.Entries(session.Only(log.Refs, session.TypeSettings)) {
-		if h.Root != "" && (err != nil || slices.ContainsFunc(entry.Settings.Roots, outside)) {
-			return "", refusal(codeInvalid, "session %s may have worked outside the served root, %s; resume it with `belay -r`", id, h.Root)
-		} else if err == nil {
-			profile = entry.Settings.Sandbox
-		}
-	}
-	return profile, nil
-}
-
-// usualSandbox is the profile that a new session would get.
-func usualSandbox(options belay.Options) (string, error) {
-	options.Resume, options.Connect, options.Provider, options.MCPServers = "", nil, nil, nil
-	fresh, err := belay.New(options)
-	if err != nil {
-		return "", refusal(codeFailed, "%v", err)
-	}
-	return fresh.Status().Sandbox, fresh.Close()
-}
 
 var errGone = refusal(codeFailed, "the connection has ended")
 

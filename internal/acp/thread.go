@@ -151,17 +151,3 @@ func (t *thread) greet() {
 		t.view.notice("This is a dry run: /diff shows its changes, /apply lands them, /discard drops them.")
 	}
 }
-
-// replay tells the current branch of the log as it was told when it happened.
-func (t *thread) replay() error {
-	t.turn.Lock()
-	defer t.turn.Unlock()
-	log, err := t.host.Home.Read(t.agent.Status().SessionFile)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	t.view.replay(log)
-	t.tellUsage()
-	return nil
-}
