@@ -276,6 +276,9 @@ func TestAnNAndEnterRefusesAndTheUsersOwnCommandCanBeRewound(t *testing.T) {
 	term.see("The gist of it.")
 	term.say("?")
 	term.see("Shift+Tab")
+	term.quit()
+	term.say("belay exec -- cp 語.txt copy && belay diff")
+	term.until("a coloured patch", func() bool { return strings.Contains(term.all("-e"), "\x1b[32m+kept") })
 }
 
 func TestAQuestionShowsAllOfACommandAndNothingActsOnTheTerminal(t *testing.T) {

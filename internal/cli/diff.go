@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/history"
+	"github.com/belay/belay/internal/tui/style"
 	"github.com/belay/belay/session"
 )
 
@@ -30,7 +33,11 @@ func (a *app) diffCommand() (command *cobra.Command) {
 				Notes   []string        `json:"notes,omitempty"`
 			}{history.Touched(changes), patch.String(), notes})
 		}
-		notes, err := differ.Write(a.stdout, changes)
+		out := a.stdout
+		if !differ.Exact && os.Getenv("NO_COLOR") == "" {
+			out = coloured{out}
+		}
+		notes, err := differ.Write(out, changes)
 		for _, note := range notes {
 			a.notice(differ.Redact(note))
 		}
@@ -39,4 +46,12 @@ func (a *app) diffCommand() (command *cobra.Command) {
 	command.Flags().IntVar(&turn, "turn", 0, "only what turn `N` changed")
 	asJSON = jsonFlag(command)
 	return command
+}
+
+// coloured takes a file's whole patch in each write.
+type coloured struct{ io.Writer }
+
+func (c coloured) Write(patch []byte) (int, error) {
+	_, err := io.WriteString(c.Writer, style.Patch(string(patch)))
+	return len(patch), err
 }

@@ -47,7 +47,7 @@ type Differ struct {
 	Withhold func(session.Change) bool
 }
 
-// Write writes the patch, and returns notes on what is not plain in it.
+// Write writes the patch, a file at a time, and returns notes on what is not plain in it.
 func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 	byPath := map[string][]session.Change{}
 	for _, changes := range all {

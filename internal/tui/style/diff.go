@@ -54,3 +54,18 @@ func hunkRange(text string) (start, count int) {
 	_, _ = fmt.Sscanf(text, "%d,%d", &start, &count) // a count of one is left out
 	return start, count
 }
+
+// Patch colours a git patch, and changes none of its text.
+func Patch(patch string) string {
+	var out strings.Builder
+	inHunk := false
+	for line := range strings.Lines(patch) {
+		s := map[byte]Style{'+': Green, '-': Red, '@': Cyan}[line[0]]
+		_, heads := lines.Heading(line)
+		if inHunk = line[0] == '@' || inHunk && !heads; !inHunk {
+			s = Bold
+		}
+		out.WriteString(s.Of(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	return out.String()
+}
