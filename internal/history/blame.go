@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/history/lines"
+	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
@@ -139,6 +140,9 @@ func (t *trail) step(made []landed, n int) (touched bool, before int) {
 		file.Before, t.path = source.Before, m.Tree.Abs(source.Path)
 	}
 	written, _ := t.moveTo(file.Before)
+	if len(written) > 0 && checksOut(m) {
+		return true, n
+	}
 	for _, line := range written {
 		line.Session, line.Turn, line.Tool, line.by = &m.Session, m.Turn.Number, "hook", m.Changes
 		if m.Call != nil {
@@ -146,6 +150,21 @@ func (t *trail) step(made []landed, n int) (touched bool, before int) {
 		}
 	}
 	return true, n
+}
+
+// checksOut reports whether a call only had git bring out what was committed before, by anyone.
+func checksOut(m landed) bool {
+	if m.Call == nil || m.Call.Tool != "bash" || !strings.Contains(m.Call.Subject, "git") {
+		return false
+	}
+	verbs := strings.Fields("branch checkout cherry-pick clone fetch merge pull rebase reset restore revert stash submodule switch worktree")
+	brings := func(words []string) bool {
+		return len(words) > 1 && words[0] == "git" && slices.Contains(verbs, words[1])
+	}
+	line := shell.Analyze(m.Call.Subject, shell.Env{Dir: m.Tree.Dir, NoDisk: true})
+	return !slices.ContainsFunc(line.Effects, func(e shell.Effect) bool {
+		return e.Kind == shell.Write && e.Via == shell.Redirect || e.Runs() && !e.Command.ReadOnly && !slices.ContainsFunc(e.Command.Forms, brings)
+	})
 }
 
 // moveTo follows the open lines into an earlier version, and returns those that

@@ -13,7 +13,6 @@ import (
 // Where those were only moved, a plan would remove them from their new place and
 // have nothing to put in the old. What is here takes them from the disk instead.
 
-
 // findRenamed knows a file without a copy by its size and time. Where several share those, none is taken for another.
 func (p *Planner) findRenamed() {
 	type mark struct{ size, time int64 }
