@@ -63,7 +63,7 @@ func split(data []byte) (front, body []byte, err error) {
 
 // Parse reads a file. Keys that Belay does not use are passed over.
 func Parse(data []byte) (Document, error) {
-	front, body, err := split(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))
+	front, body, err := split([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))))
 	if err != nil {
 		return Document{}, err
 	}

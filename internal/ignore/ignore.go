@@ -3,7 +3,6 @@ package ignore
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -125,13 +124,4 @@ func (t *Tree) matcher(dir string) *Matcher {
 	}
 	t.dirs[dir] = m
 	return m
-}
-
-// Ignored reports whether one path, absolute or relative to root, is ignored.
-func Ignored(root, path string) bool {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(root, path)
-	}
-	info, err := os.Lstat(path)
-	return NewTree(root, os.ReadFile).Ignored(path, err == nil && info.IsDir())
 }

@@ -26,13 +26,17 @@ func repository(t *testing.T) string {
 	return root
 }
 
+func ignored(root, name string) bool {
+	return NewTree(root, os.ReadFile).Ignored(filepath.Join(root, name), false)
+}
+
 func TestNestedFilesOverrideAndBOMAndCRLFDoNotMatter(t *testing.T) {
 	root := repository(t)
 	for path, want := range map[string]bool{
 		"a.log": true, "top": true, "build/a": true, "sub/private": true, "sub/a.log": true, "sub/local": true,
 		"a": false, "local": false, "sub/top": false, "sub/keep.log": false, "sub/build/a": false,
 	} {
-		if got := Ignored(root, path); got != want {
+		if got := ignored(root, path); got != want {
 			t.Errorf("%s: ignored is %v", path, got)
 		}
 	}
@@ -40,7 +44,7 @@ func TestNestedFilesOverrideAndBOMAndCRLFDoNotMatter(t *testing.T) {
 
 func TestWalkInheritsRulesUnlessItStartsInAnIgnoredDirectory(t *testing.T) {
 	root := repository(t)
-	if !Ignored(filepath.Join(root, "sub"), "a.log") || Ignored(filepath.Join(root, "build"), "a.log") {
+	if !ignored(filepath.Join(root, "sub"), "a.log") || ignored(filepath.Join(root, "build"), "a.log") {
 		t.Error("wrong rules from above")
 	}
 }

@@ -102,7 +102,7 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 func (r *Runner) run(p *Process) (err error) {
 	s, handler := p.setup, intercept.Handler(p.handle)
 	if s.key != "" && !s.loops() {
-		defer r.prepare(&s)
+		defer r.prepare(s)
 	}
 	if p.launched = r.takeSpare(s.key); p.launched != nil {
 		p.launched.handler.Store(&handler)

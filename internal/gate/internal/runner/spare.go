@@ -33,12 +33,8 @@ func (r *Runner) key(s setup) string {
 	return key
 }
 
-// Prepare gets the next command's sandbox ready, in the background. Each command
-// does so by itself for the one after; call it if a first one is likely.
-func (r *Runner) Prepare() { r.prepare(nil) }
-
-// prepare starts a spare for a command like the one given, or for a plain one.
-func (r *Runner) prepare(like *setup) {
+// prepare starts, in the background, a spare for a command like the one given.
+func (r *Runner) prepare(like setup) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.spare != nil || r.closed {
@@ -48,13 +44,10 @@ func (r *Runner) prepare(like *setup) {
 	r.spare = sp
 	go func() {
 		defer close(sp.ready)
-		if like == nil {
-			like = new(r.setUp(Command{}))
-		}
-		if shell, err := r.shell(); err != nil || process.Hold(shell[0]) == nil || like.key == "" {
+		if shell, err := r.shell(); err != nil || process.Hold(shell[0]) == nil {
 			return
 		}
-		if l, err := r.launch(*like, nil); err == nil { // else the command itself will meet the error
+		if l, err := r.launch(like, nil); err == nil { // else the command itself will meet the error
 			sp.key, sp.launched = like.key, l
 		}
 	}()

@@ -24,15 +24,6 @@ type SearchConfig struct {
 	Key string
 }
 
-// Host returns the host that queries go to, or "" if the configuration is incomplete.
-func (c SearchConfig) Host() string {
-	u, _, err := c.request("")
-	if err != nil {
-		return ""
-	}
-	return u.Hostname()
-}
-
 func (c SearchConfig) request(query string) (*url.URL, http.Header, error) {
 	brave := strings.EqualFold(c.Provider, "brave") || c.Provider == "" && c.URL == ""
 	switch {

@@ -124,7 +124,7 @@ func TestSearchSpeaksBraveAndSearXNG(t *testing.T) {
 		}
 	})
 	for _, config := range []SearchConfig{{"brave", address, "k"}, {"searxng", address + "/", "k"}, {"", address + "/search", ""}} {
-		if got, err := Search(t.Context(), config, "a&b"); got != "1. T\n   https://x.example\n   A & B\n" || config.Host() != "127.0.0.1" {
+		if got, err := Search(t.Context(), config, "a&b"); got != "1. T\n   https://x.example\n   A & B\n" {
 			t.Errorf("%v: got %q, %v", config, got, err)
 		}
 	}
