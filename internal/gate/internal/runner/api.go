@@ -69,7 +69,7 @@ type Command struct {
 	Timeout        time.Duration // 0 means none
 
 	Unconfined bool // escalated, or listed under [sandbox] unconfined
-	Hook       bool // unconfined, and run on the real tree even in a dry run
+	Hook       bool // unconfined, with the user's environment, and on the real tree even in a dry run
 	ReadOnly   bool // confined by the read-only profile, if there is a sandbox
 	GitOnly    bool // only approved git commands: may write .git/config and tracked settings
 	Sudo       bool // may gain privileges if unconfined, so it is captured by scan

@@ -66,7 +66,7 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 		l.handler.Store(&handler)
 	}
 	env := r.env
-	if s.Terminal {
+	if s.Terminal || s.Hook {
 		env = r.cfg.Environ
 	}
 	if s.plan != nil {
