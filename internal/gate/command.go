@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay/belay/internal/gate/internal/files"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/process"
 	"github.com/belay/belay/internal/gate/internal/runner"
 	"github.com/belay/belay/internal/shell"
@@ -136,7 +136,7 @@ func (c *Caller) moveTo(from, dir string) string {
 	case !g.tree(nil).IsDir(dir):
 		c.dirLost = true
 		return dirGone + "."
-	case !slices.ContainsFunc(g.cfg.Roots, func(root string) bool { return files.Within(root, dir) }):
+	case !slices.ContainsFunc(g.cfg.Roots, func(root string) bool { return fspath.Within(dir, root) }):
 		return "The next command starts at the workspace's root again."
 	}
 	c.dir = dir

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/blob"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/files"
 	"github.com/belay/belay/internal/gate/internal/runner"
 	"github.com/belay/belay/policy"
@@ -115,7 +116,7 @@ func (h *Handle) target(name string, kind policy.Kind) (string, error) {
 	}
 	for _, granted := range h.granted {
 		for _, effect := range granted.effects {
-			if effect.Kind != kind && effect.Kind != policy.Write || !files.Within(effect.Target, target) {
+			if effect.Kind != kind && effect.Kind != policy.Write || !fspath.Within(target, effect.Target) {
 				continue
 			}
 			if effect.Target == target || h.openBelow(kind, path, target) {
@@ -139,7 +140,7 @@ func (g *Gate) tree(drafts map[string][]byte) files.Tree {
 	if rules, home := g.rules.Load(), g.cfg.Log.Home.Dir; rules.HasReadDeny() {
 		tree.Hidden = rules.ReadDenied
 	} else {
-		tree.Hidden = func(path string) bool { return files.Within(home, path) && rules.ReadDenied(path) }
+		tree.Hidden = func(path string) bool { return fspath.Within(path, home) && rules.ReadDenied(path) }
 	}
 	return tree
 }

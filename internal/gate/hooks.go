@@ -6,7 +6,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/belay/belay/internal/gate/internal/files"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/process"
 	"github.com/belay/belay/internal/gate/internal/runner"
 	"github.com/belay/belay/internal/hook"
@@ -26,7 +26,7 @@ func (g *Gate) setUpHooks() {
 	}
 	if len(cfg.Settings.Hooks) > 0 {
 		// Hooks written where sh is Bash use its syntax. With no shell at all, each reports that it could not be run.
-		g.hooks.Shell, _ = process.Shell(cfg.Environ, func(dir string) bool { return files.Within(cfg.Dir, dir) })
+		g.hooks.Shell, _ = process.Shell(cfg.Environ, func(dir string) bool { return fspath.Within(dir, cfg.Dir) })
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/files"
 	"github.com/belay/belay/internal/shell"
 )
@@ -26,7 +27,7 @@ func (g *Gate) ReadInstructions(root, path string) (string, error) {
 	}
 	defer file.Close()
 	switch rules := g.rules.Load(); {
-	case !files.Within(root, target):
+	case !fspath.Within(target, root):
 		return "", errors.New("it is a link that leads out of the project")
 	case !own && (rules.ReadDenied(path) || rules.ReadDenied(target)):
 		return "", errors.New("a rule denies reading it")

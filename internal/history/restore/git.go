@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gitstate"
 	"github.com/belay/belay/session"
 )
@@ -52,8 +53,8 @@ func (p *Planner) addGit(git session.GitChange, back bool) {
 // removeRepository replaces all that was planned in dir with its removal, file
 // by file, which keeps a copy of each.
 func (p *Planner) removeRepository(dir string) {
-	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return within(path, dir) })
-	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return within(path, dir) })
+	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return fspath.Within(path, dir) })
+	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return fspath.Within(path, dir) })
 	p.disk.walk(dir, func(path string, state session.State) { p.route(path, move{from: state}) })
 }
 
@@ -88,8 +89,8 @@ func (p *Planner) GuardRepository(name string, known time.Time) {
 // Repository plans a whole git directory from its files, in place of what was planned in it.
 func (p *Planner) Repository(name string, files []session.Change) {
 	dir := p.Abs(name)
-	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return within(path, dir) })
-	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return within(path, dir) })
+	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return fspath.Within(path, dir) })
+	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return fspath.Within(path, dir) })
 	p.Do(session.Changes{Files: files})
 }
 
@@ -154,7 +155,7 @@ func (p *Planner) planGit() {
 // linked reports whether a value would be written through a link.
 func (p *Planner) linked(dir string, values []session.GitValue) bool {
 	for _, value := range values {
-		for path := filepath.Dir(filepath.Join(dir, value.Name)); within(path, dir); path = filepath.Dir(path) {
+		for path := filepath.Dir(filepath.Join(dir, value.Name)); fspath.Within(path, dir); path = filepath.Dir(path) {
 			if p.after(path).Type == session.TypeSymlink {
 				return true
 			}

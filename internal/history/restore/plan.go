@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/history/lines"
 	"github.com/belay/belay/session"
 )
@@ -280,7 +281,7 @@ func (p *Planner) list() {
 	for _, path := range slices.Collect(maps.Keys(p.wanted)) {
 		for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			state := p.disk.at(dir)
-			if state.Type == session.TypeDir && state.Mode&ownerAll != ownerAll && (within(dir, p.Dir) || dir == filepath.Dir(path)) {
+			if state.Type == session.TypeDir && state.Mode&ownerAll != ownerAll && (fspath.Within(dir, p.Dir) || dir == filepath.Dir(path)) {
 				p.wanted[dir] = p.after(dir)
 			}
 		}

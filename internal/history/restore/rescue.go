@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/session"
 )
 
@@ -79,7 +80,7 @@ func (p *Planner) refillRepositories() {
 // likeness counts the files planned in dir that other holds now.
 func (p *Planner) likeness(dir, other string) (alike int) {
 	for path := range p.routes {
-		if within(path, dir) && sameContents(p.goal(path), p.disk.at(other+path[len(dir):])) {
+		if fspath.Within(path, dir) && sameContents(p.goal(path), p.disk.at(other+path[len(dir):])) {
 			alike++
 		}
 	}

@@ -2,9 +2,9 @@ package restore
 
 import (
 	"path/filepath"
-	"strings"
 
 	"github.com/belay/belay/internal/blob"
+	"github.com/belay/belay/internal/fspath"
 )
 
 // Tree is a workspace and the store of its saved contents.
@@ -19,7 +19,7 @@ type Tree struct {
 // Relocate returns where an absolute path lies once directories have moved, if it is in one of them.
 func Relocate(moved [][2]string, path string) (string, bool) {
 	for _, pair := range moved {
-		if within(path, pair[0]) {
+		if fspath.Within(path, pair[0]) {
 			return pair[1] + path[len(pair[0]):], true
 		}
 	}
@@ -47,8 +47,4 @@ func (t Tree) covers(name string) bool {
 	name = filepath.FromSlash(name)
 	_, moved := Relocate(t.Moved, filepath.Clean(name))
 	return filepath.IsLocal(name) || filepath.IsAbs(name) && (moved || t.Moved == nil)
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, dir+string(filepath.Separator))
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/blob"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/shadow"
 	"github.com/belay/belay/session"
 )
@@ -55,17 +56,11 @@ func New(cfg Config) *Capture {
 	return c
 }
 
-// Within reports whether path is dir or lies below it.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == filepath.Separator || strings.HasSuffix(dir, separator))
-}
-
 // rootOf returns the captured directory that holds path, or "".
 func (c *Capture) rootOf(path string) string {
 	for _, roots := range [][]string{c.Roots, c.GitDirs} {
 		for _, root := range roots {
-			if Within(path, root) && (!Within(path, c.BelayHome) || Within(root, c.BelayHome)) {
+			if fspath.Within(path, root) && (!fspath.Within(path, c.BelayHome) || fspath.Within(root, c.BelayHome)) {
 				return root
 			}
 		}
@@ -75,7 +70,7 @@ func (c *Capture) rootOf(path string) string {
 
 // name returns path as session.Change writes it.
 func (c *Capture) name(path string) string {
-	if Within(path, c.Dir) {
+	if fspath.Within(path, c.Dir) {
 		path = filepath.Clean(strings.TrimPrefix(path[len(c.Dir):], separator))
 	}
 	return filepath.ToSlash(path)
@@ -212,7 +207,7 @@ func (c *Capture) walk(dir string, fn func(path string, isDir bool) bool) {
 func outermost(dirs []string) []string {
 	var kept []string
 	for _, dir := range slices.Sorted(slices.Values(dirs)) {
-		if !slices.ContainsFunc(kept, func(outer string) bool { return Within(dir, outer) }) {
+		if !slices.ContainsFunc(kept, func(outer string) bool { return fspath.Within(dir, outer) }) {
 			kept = append(kept, dir)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gitstate"
 	"github.com/belay/belay/session"
 )
@@ -14,7 +15,7 @@ import (
 func (c *Capture) outerGitDir(path string) string {
 	const dotGit = separator + ".git" + separator
 	for _, dir := range c.GitDirs {
-		if Within(path, dir) {
+		if fspath.Within(path, dir) {
 			return dir
 		}
 	}

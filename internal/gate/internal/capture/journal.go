@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/intercept"
 	"github.com/belay/belay/internal/gitstate"
 	"github.com/belay/belay/session"
@@ -202,7 +203,7 @@ func (r *Recording) rename(from, to string, atTarget intent) {
 	}
 	r.touch(from, move)
 	r.touch(to, atTarget)
-	if source.kind != session.TypeDir || Within(to, from) {
+	if source.kind != session.TypeDir || fspath.Within(to, from) {
 		return
 	}
 	r.walk(from, func(path string, _ bool) bool {

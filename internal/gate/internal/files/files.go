@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/shadow"
 	"github.com/belay/belay/internal/wasm"
 )
@@ -31,16 +32,10 @@ type Tree struct {
 	Guest  *wasm.Sandbox // does the matching of a search, if set
 }
 
-// Within reports whether path is dir or lies below it.
-func Within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || os.IsPathSeparator(rest[0]) || dir != "" && os.IsPathSeparator(dir[len(dir)-1]))
-}
-
 // rooted opens the root that holds a real path: a workspace root, or else the path's own directory.
 func (t Tree) rooted(path string) (*os.Root, string, error) {
 	dir := filepath.Dir(path)
-	if i := slices.IndexFunc(t.Roots, func(root string) bool { return Within(root, path) }); i >= 0 {
+	if i := slices.IndexFunc(t.Roots, func(root string) bool { return fspath.Within(path, root) }); i >= 0 {
 		dir = t.Roots[i]
 	}
 	name, err := filepath.Rel(dir, path)
@@ -152,7 +147,7 @@ func (t Tree) list(dir string) ([]Entry, error) {
 		entries = append(entries, Entry{entry.Name(), entry.Type()})
 	}
 	for path := range t.Drafts {
-		if path == dir || !Within(dir, path) {
+		if path == dir || !fspath.Within(path, dir) {
 			continue
 		}
 		name, _, deeper := strings.Cut(strings.TrimLeft(path[len(dir):], string(filepath.Separator)), string(filepath.Separator))
@@ -173,7 +168,7 @@ func (t Tree) list(dir string) ([]Entry, error) {
 // IsDir reports whether path is a directory.
 func (t Tree) IsDir(path string) bool {
 	for draft := range t.Drafts {
-		if Within(path, draft) {
+		if fspath.Within(draft, path) {
 			return draft != path
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/capture"
 	"github.com/belay/belay/internal/gate/internal/intercept"
 	"github.com/belay/belay/internal/gate/internal/process"
@@ -105,7 +106,7 @@ func assemble(cfg Config) (*Runner, error) {
 	r.sandbox.SetReadDenied(cfg.ReadDenied)
 	r.backend = sync.OnceValues(func() (*sandbox.Backend, error) { return r.sandbox.Probe(backend) })
 	r.shell = sync.OnceValues(func() ([]string, error) {
-		return process.Shell(cfg.Environ, func(dir string) bool { return capture.Within(dir, cfg.Dir) })
+		return process.Shell(cfg.Environ, func(dir string) bool { return fspath.Within(dir, cfg.Dir) })
 	})
 	r.overlay = sync.OnceValue(r.tryOverlay)
 	return r, nil

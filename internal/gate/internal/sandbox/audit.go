@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/capture"
 	"github.com/belay/belay/internal/gitconfig"
 )
@@ -92,7 +93,7 @@ func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
 // untrackedSetting reports whether path holds, or held, settings that git did not check out.
 func (a *Audit) untrackedSetting(path string) bool {
 	p := a.plan
-	i := slices.IndexFunc(p.settings, func(dir string) bool { return capture.Within(path, dir) })
+	i := slices.IndexFunc(p.settings, func(dir string) bool { return fspath.Within(path, dir) })
 	if i < 0 {
 		return false
 	}

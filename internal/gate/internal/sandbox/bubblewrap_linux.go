@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay/belay/internal/gate/internal/capture"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/intercept"
 	"github.com/belay/belay/internal/gate/internal/process"
 )
@@ -129,7 +129,7 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 		case r.access.hidden() && (around == unlisted || around.hidden()):
 		case r.access.hidden() && info.IsDir():
 			permissions := "0000"
-			if slices.ContainsFunc(p.rules, func(o rule) bool { return !o.access.hidden() && capture.Within(o.path, r.path) }) {
+			if slices.ContainsFunc(p.rules, func(o rule) bool { return !o.access.hidden() && fspath.Within(o.path, r.path) }) {
 				permissions = "0111" // the way to something inside
 			}
 			args, last = append(args, "--perms", permissions, "--tmpfs", r.path), append(last, "--remount-ro", r.path)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/gate/internal/capture"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/intercept"
 )
 
@@ -134,7 +134,7 @@ func names(said, path string) bool {
 func (p *Plan) mentioned(said string, refused bool) []string {
 	var lines []string
 	for _, word := range words(said) {
-		if !filepath.IsAbs(word) || capture.Within(word, "/dev") || capture.Within(word, "/proc") {
+		if !filepath.IsAbs(word) || fspath.Within(word, "/dev") || fspath.Within(word, "/proc") {
 			continue
 		}
 		if a := p.ruleFor(word).access; a == unlisted {

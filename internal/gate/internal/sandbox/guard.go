@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/belay/belay/internal/gate/internal/capture"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/intercept"
 )
 
@@ -87,7 +87,7 @@ func (g *Guard) mayCreate(path string) bool {
 
 func (g *Guard) mayWrite(path string) bool {
 	a, forbidden := g.plan.forbidsWrite(path)
-	if g.audited.Load() && slices.ContainsFunc(slices.Concat(g.plan.configs, g.plan.settings), func(dir string) bool { return capture.Within(path, dir) }) {
+	if g.audited.Load() && slices.ContainsFunc(slices.Concat(g.plan.configs, g.plan.settings), func(dir string) bool { return fspath.Within(path, dir) }) {
 		a, forbidden = protected, true
 	}
 	if !forbidden {
@@ -102,14 +102,14 @@ func (g *Guard) mayWrite(path string) bool {
 
 // buildingSandbox reports whether path is one of bubblewrap's own, from before the command starts.
 func buildingSandbox(path string) bool {
-	return path == "/tmp/newroot" || path == "/tmp/oldroot" || capture.Within(path, "/newroot")
+	return path == "/tmp/newroot" || path == "/tmp/oldroot" || fspath.Within(path, "/newroot")
 }
 
 // mayMove refuses to carry a directory off with something guarded in it, or to put one in its place.
 func (g *Guard) mayMove(dir, to string) bool {
 	p := g.plan
 	for _, r := range p.rules {
-		if r.access < protected || !capture.Within(r.path, dir) {
+		if r.access < protected || !fspath.Within(r.path, dir) {
 			continue
 		}
 		moved := to + r.path[len(dir):]
@@ -145,7 +145,7 @@ func (p *Plan) forbidsWrite(path string) (access, bool) {
 		return r.access, !sample && (path != r.path || !fresh)
 	case r.access < writable:
 		// Devices and processes are the back end's business.
-		return r.access, !capture.Within(path, "/dev") && !capture.Within(path, "/proc")
+		return r.access, !fspath.Within(path, "/dev") && !fspath.Within(path, "/proc")
 	}
 	return r.access, true
 }

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay/belay/internal/gate/internal/capture"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/intercept"
 )
 
@@ -90,7 +90,7 @@ func (abi landlock) confine(p *Plan, l *Launch) error {
 		if r.access != denied && r.access != private {
 			continue
 		}
-		if slices.ContainsFunc(p.rules, func(o rule) bool { return o.access == writable && capture.Within(r.path, o.path) }) {
+		if slices.ContainsFunc(p.rules, func(o rule) bool { return o.access == writable && fspath.Within(r.path, o.path) }) {
 			l.Intercept.Reads = true
 		} else {
 			hidden = append(hidden, r.path)
@@ -120,7 +120,7 @@ func grantAround(grants []grant, dir string, hidden []string) []grant {
 	switch {
 	case slices.Contains(hidden, dir):
 		return grants
-	case !slices.ContainsFunc(hidden, func(path string) bool { return capture.Within(path, dir) }):
+	case !slices.ContainsFunc(hidden, func(path string) bool { return fspath.Within(path, dir) }):
 		return append(grants, grant{dir, landlockRead})
 	}
 	grants = append(grants, grant{dir, unix.LANDLOCK_ACCESS_FS_READ_DIR})

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay/belay/internal/gate/internal/capture"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/process"
 )
 
@@ -115,10 +115,10 @@ func (s *Sandbox) toolchains() []string {
 		// A toolchain's libraries lie beside its bin, but ~/.local and ~/.cargo hold more than that.
 		prefix := filepath.Dir(bin)
 		if (exists(in(prefix, "lib")) || exists(in(prefix, "libexec")) || exists(in(prefix, "pkg", "tool"))) &&
-			!capture.Within(in(home, ".local"), prefix) {
+			!fspath.Within(in(home, ".local"), prefix) {
 			bin = prefix
 		}
-		if !capture.Within(home, bin) {
+		if !fspath.Within(home, bin) {
 			dirs = append(dirs, bin)
 		}
 	}
@@ -157,6 +157,6 @@ func (s *Sandbox) hostSockets() []string {
 		}
 	}
 	return slices.DeleteFunc(sockets, func(path string) bool {
-		return slices.ContainsFunc(s.Sockets, func(allowed string) bool { return capture.Within(path, allowed) })
+		return slices.ContainsFunc(s.Sockets, func(allowed string) bool { return fspath.Within(path, allowed) })
 	})
 }

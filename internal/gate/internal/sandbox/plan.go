@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/gate/internal/capture"
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/gate/internal/shadow"
 	"github.com/belay/belay/internal/gitstate"
 )
@@ -113,7 +113,7 @@ func (s *Sandbox) Plan(profile string, gitOnly bool) *Plan {
 		p.protect(root, workspace)
 	}
 	// The user's own settings need no trust, and the home directory may lie inside something writable.
-	if slices.ContainsFunc(p.rules, func(r rule) bool { return r.access == writable && capture.Within(s.UserHome, r.path) }) {
+	if slices.ContainsFunc(p.rules, func(r rule) bool { return r.access == writable && fspath.Within(s.UserHome, r.path) }) {
 		p.add(protected, filepath.Join(s.UserHome, ".claude"))
 	}
 	p.add(private, s.BelayHome)
@@ -229,12 +229,12 @@ func exists(path string) bool {
 }
 
 func (s *Sandbox) inWorkspace(path string) bool {
-	return slices.ContainsFunc(s.Roots, func(root string) bool { return capture.Within(path, root) })
+	return slices.ContainsFunc(s.Roots, func(root string) bool { return fspath.Within(path, root) })
 }
 
 // listed reports whether path is in the workspace or under [sandbox] writable.
 func (s *Sandbox) listed(path string) bool {
-	return s.inWorkspace(path) || slices.ContainsFunc(s.Writable, func(dir string) bool { return capture.Within(path, dir) })
+	return s.inWorkspace(path) || slices.ContainsFunc(s.Writable, func(dir string) bool { return fspath.Within(path, dir) })
 }
 
 // direct reports whether no symlink leads to path.
@@ -246,7 +246,7 @@ func (s *Sandbox) direct(path string) bool {
 // ruleFor returns the innermost rule that covers path.
 func (p *Plan) ruleFor(path string) rule {
 	for _, r := range slices.Backward(p.rules) {
-		if capture.Within(path, r.path) {
+		if fspath.Within(path, r.path) {
 			return r
 		}
 	}
