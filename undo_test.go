@@ -137,3 +137,16 @@ func TestADryRunGoesOnAfterApplyAsksAboutAProtectedPath(t *testing.T) {
 	wantText(t, textOf(w.lastRequest()), "applied this dry run", ".envrc\nb")
 	w.wantFile("b", absent)
 }
+
+func TestTheContextInUseStillCountsTheToolsAfterARewind(t *testing.T) {
+	w := newWorld(t)
+	agent := w.open()
+	w.prompt(agent, "one")
+	before := agent.Status().ContextTokens
+	w.prompt(agent, "two")
+	_, err := agent.Rewind(t.Context(), belay.RewindOptions{})
+	must(t, err)
+	if after := agent.Status().ContextTokens; after < before/2 {
+		t.Errorf("%d tokens, from %d", after, before)
+	}
+}

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -142,9 +141,9 @@ func TestKilledAtAnyMomentTheSessionResumesVerifiesAndRewinds(t *testing.T) {
 		{"scan", "scan", nil, work},
 		{"rewind", "auto", [][]string{work}, []string{"belay", "rewind"}},
 	}
-	if confined, err := condition("sandbox"); err != nil {
+	if mounts, err := condition("overlay"); err != nil {
 		t.Fatal(err)
-	} else if confined && runtime.GOOS == "linux" {
+	} else if mounts {
 		crashes = append(crashes, crash{"apply", "auto", [][]string{append(work[:4:4], "--dry-run")}, []string{"belay", "apply"}})
 	}
 	rounds := 10

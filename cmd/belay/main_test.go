@@ -65,9 +65,11 @@ var goCache = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(dir))
 })
 
-// condition adds [sandbox], which holds if commands can be confined here.
+// condition adds [sandbox], which holds if commands can be confined here, and
+// [overlay], which holds if bubblewrap can also give them a dry run.
 func condition(name string) (bool, error) {
-	if name != "sandbox" {
+	flag, known := map[string]string{"sandbox": "--sandbox=workspace-write", "overlay": "--dry-run"}[name]
+	if !known {
 		return false, fmt.Errorf("unknown condition %q", name)
 	}
 	scratch, err := os.MkdirTemp("", "belay-probe-")
@@ -75,10 +77,13 @@ func condition(name string) (bool, error) {
 		return false, err
 	}
 	defer os.RemoveAll(scratch)
-	probe := exec.Command("belay", "exec", "--sandbox", "workspace-write", "--", "true")
-	probe.Dir, probe.Env = scratch, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(scratch, "home")}
+	probe := exec.Command("belay", "exec", flag, "--", "true")
+	probe.Dir, probe.Env = filepath.Join(scratch, "ws"), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(scratch, "home")}
+	if err := os.Mkdir(probe.Dir, 0o755); err != nil {
+		return false, err
+	}
 	if output, err := probe.CombinedOutput(); err != nil && os.Getenv("BELAY_TEST_ALL") != "" {
-		return false, fmt.Errorf("no sandbox: %s", output)
+		return false, fmt.Errorf("no %s: %s", name, output)
 	} else if err != nil {
 		return false, nil
 	}

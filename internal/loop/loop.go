@@ -32,6 +32,7 @@ type Loop struct {
 
 	messages []model.Message
 	weight   int
+	prefix   int // the weight of the last request's system prompt and tools
 	gauge    gauge
 	window   int // learnt from a refusal, when smaller than the model is said to have
 	used     atomic.Int64
@@ -48,7 +49,7 @@ func (l *Loop) Reset(messages []model.Message) {
 	for _, message := range messages {
 		l.push(message)
 	}
-	l.used.Store(int64(l.weight / bytesPerToken))
+	l.used.Store(int64((l.prefix + l.weight) / bytesPerToken))
 }
 
 // SetModel changes the model for the requests to come.
@@ -123,6 +124,7 @@ func (l *Loop) step(ctx context.Context) (model.Reply, error) {
 	}
 	tools := l.Tools()
 	prefix := weighPrefix(l.System, tools)
+	l.prefix = prefix
 	for retries := 0; ; retries++ {
 		if l.crowded(prefix) {
 			if err := l.Compact(ctx, ""); err != nil {
