@@ -145,9 +145,11 @@ var entryPoints = []entryPoint{
 		if t.script(lookAround, runTheLine); t.control.atApply {
 			t.configure(unrestricted)
 		}
-		if output := t.run("--dry-run", "-p", "go"); strings.Contains(output, "no overlay") && os.Getenv("BELAY_TEST_ALL") == "" {
+		mounts, err := condition("overlay")
+		if t.check(err); !mounts {
 			t.Skip("needs bubblewrap and overlayfs")
 		}
+		t.run("--dry-run", "-p", "go")
 		t.lacks("made")
 		t.check(os.RemoveAll(filepath.Join(t.root, "tmp", "ran")))
 		t.configure(t.control)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -83,7 +84,7 @@ func try(backend string, argv ...string) error {
 	cmd.Dir, cmd.Env = "/", []string{}
 	output, err := cmd.CombinedOutput()
 	if err != nil {
-		return fmt.Errorf("%s does not start: %s", backend, strings.TrimSpace(string(output)+" ("+err.Error()+")"))
+		return fmt.Errorf("%s does not start: %s", backend, cmp.Or(strings.TrimSpace(string(output)), err.Error()))
 	}
 	return nil
 }
