@@ -206,6 +206,8 @@ type Todo struct {
 type Changed struct {
 	Call int `json:"call"` // 0 for a hook that belongs to no call
 	Changes
+	// Pending names the working records that this entry replaces, so that a crash cannot have them logged twice.
+	Pending []string `json:"pending,omitempty"`
 }
 
 // Hook is one hook's verdict.

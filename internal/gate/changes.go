@@ -14,7 +14,8 @@ import (
 
 // tracker is a command or a file write whose changes are being captured.
 type tracker interface {
-	Changes() (session.Changes, error)
+	Changes() session.Changes
+	Pending() []string
 	Commit() error
 }
 
@@ -43,8 +44,14 @@ func (s *saver) wait() error {
 	if running != nil {
 		<-running
 	}
+	return s.note(nil)
+}
+
+// note keeps the first failure, and returns it.
+func (s *saver) note(err error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.err = cmp.Or(s.err, err)
 	return s.err
 }
 
@@ -64,35 +71,34 @@ func (g *Gate) saveLater(c capture) {
 		if before != nil {
 			<-before
 		}
-		_, err := g.save(c)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.err = cmp.Or(s.err, err)
+		_, _ = g.save(c) // wait returns its failure
 	}()
 }
 
 // save records what c has changed since it was last saved. Until that is done
-// its pending record stays, and the next start recovers from that.
+// its pending record stays, and the next start recovers from that. After a
+// failure later records stay too, so that they reach the log in order.
 func (g *Gate) save(c capture) (session.Changes, error) {
-	changes, err := c.Changes()
-	if err != nil {
-		return changes, fmt.Errorf("cannot record what call %d changed, so nothing more will run: %w; put that right and continue with -c", c.call, err)
+	if err := g.saving.note(nil); err != nil {
+		return session.Changes{}, err
 	}
-	if err := g.recordChanges(c, changes); err != nil {
-		return changes, err
+	changes := c.Changes()
+	err := g.recordChanges(c, session.Changed{Call: c.call, Changes: changes, Pending: c.Pending()})
+	if err == nil {
+		err = c.Commit()
 	}
-	return changes, c.Commit()
+	return changes, g.saving.note(err)
 }
 
-func (g *Gate) recordChanges(c capture, changes session.Changes) error {
+func (g *Gate) recordChanges(c capture, changed session.Changed) error {
 	switch {
-	case changes.Empty():
+	case changed.Empty():
 		return nil
 	case c.real:
-		return g.Notice("A hook changed the real workspace during this dry run: " + describeChanges(changes.Files))
+		return g.Notice("A hook changed the real workspace during this dry run: " + describeChanges(changed.Files))
 	}
-	g.Changed(changes)
-	return g.record(c.agent, session.TypeChanges, session.Body{Changed: &session.Changed{Call: c.call, Changes: changes}})
+	g.Changed(changed.Changes)
+	return g.record(c.agent, session.TypeChanges, session.Body{Changed: &changed})
 }
 
 // Changed notes files that the session has changed, and so cannot vouch for.
@@ -135,20 +141,38 @@ func (g *Gate) flush() error {
 // Recover records what calls had changed when a crash cut them off, and returns
 // those changes in words, by call.
 func (g *Gate) Recover() (map[int]string, error) {
-	calls, drop, err := g.runner.Recover()
+	log, err := g.cfg.Log.Log()
+	if err != nil {
+		return nil, err
+	}
+	logged := sync.OnceValue(func() map[string]bool { return loggedRecords(log) }) // only a crash leaves any to ask about
+	calls, drop, err := g.runner.Recover(func(name string) bool { return logged()[name] })
 	if err != nil {
 		return nil, err
 	}
 	told := map[int]string{}
 	for _, cut := range calls {
-		if err := g.recordChanges(capture{call: cut.Call}, cut.Changes); err != nil {
+		if err := g.recordChanges(capture{}, cut); err != nil {
 			return nil, err
 		}
-		if words := describeChanges(cut.Changes.Files); words != "" {
+		if words := describeChanges(cut.Files); words != "" {
 			told[cut.Call] = words
 		}
 	}
 	return told, drop()
+}
+
+// loggedRecords returns the names of the pending records whose changes are in the log.
+func loggedRecords(log *session.Log) map[string]bool {
+	names := map[string]bool{}
+	for entry, err := range log.Entries(session.Only(log.Refs, session.TypeChanges)) {
+		if err == nil {
+			for _, name := range entry.Changed.Pending {
+				names[name] = true
+			}
+		}
+	}
+	return names
 }
 
 func touches(changes []session.Change) []runner.Touch {

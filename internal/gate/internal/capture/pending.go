@@ -121,26 +121,22 @@ func readPending(path string) (map[string]*entry, error) {
 	}
 }
 
-// Interrupted is what a call had changed when Belay was killed.
-type Interrupted struct {
-	Call    int
-	Changes session.Changes
-}
-
 // Recover returns what the pending files record, oldest call first, with each
-// path's present state as its After. drop removes those files.
-func (c *Capture) Recover() (calls []Interrupted, drop func() error, err error) {
+// path's present state as its After. It passes over the logged ones. drop removes them all.
+func (c *Capture) Recover(logged func(name string) bool) (calls []session.Changed, drop func() error, err error) {
 	files, err := os.ReadDir(c.PendingDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
 	var found []*Recording
+	names := map[int][]string{}
 	for _, file := range files { // sorted, so a call's batches come in order
 		fields := strings.Split(file.Name(), "-")
 		call, err := strconv.Atoi(fields[0])
-		if err != nil || len(fields) != 3 || !strings.HasSuffix(file.Name(), pendingSuffix) {
+		if err != nil || len(fields) != 3 || !strings.HasSuffix(file.Name(), pendingSuffix) || logged(file.Name()) {
 			continue
 		}
+		names[call] = append(names[call], file.Name())
 		if len(found) == 0 || found[len(found)-1].call != call {
 			found = append(found, &Recording{Capture: c, call: call, mechanism: fields[1], batch: &batch{}})
 		}
@@ -153,9 +149,11 @@ func (c *Capture) Recover() (calls []Interrupted, drop func() error, err error) 
 			break
 		}
 	}
+	var covered []string // a call that changed nothing has no entry, so the next one names its records
 	for _, r := range found {
+		covered = append(covered, names[r.call]...)
 		if changes := r.compare(r.batch).changes(); !changes.Empty() {
-			calls = append(calls, Interrupted{r.call, changes})
+			calls, covered = append(calls, session.Changed{Call: r.call, Changes: changes, Pending: covered}), nil
 		}
 	}
 	return calls, func() error {

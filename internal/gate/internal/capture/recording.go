@@ -132,7 +132,9 @@ func (r *Recording) Changes() session.Changes {
 	defer r.mu.Unlock()
 	cmp := r.compare(b)
 	changes := cmp.changes()
-	if len(b.entries) > 0 && r.mechanism == Journal {
+	if r.mechanism == Scan {
+		r.batch.pending.open() // its presence tells Recover that a command was running
+	} else if len(b.entries) > 0 {
 		r.carryOver(b, cmp.after)
 	}
 	return changes
@@ -147,6 +149,17 @@ func (r *Recording) carryOver(b *batch, after map[string]session.State) {
 			r.batch.add(&entry{path: path, before: state, written: e.written})
 		}
 	}
+}
+
+// Pending names the records of what Changes has returned.
+func (r *Recording) Pending() []string {
+	r.reporting.Lock()
+	defer r.reporting.Unlock()
+	var names []string
+	for _, b := range r.reported {
+		names = append(names, filepath.Base(b.pending.path))
+	}
+	return names
 }
 
 // Commit drops the pending record of what Changes has returned.

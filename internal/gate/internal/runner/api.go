@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/blob"
-	"github.com/belay/belay/session"
 )
 
 // Config describes a session's surroundings. Paths are absolute.
@@ -93,12 +92,6 @@ type Exit struct {
 type Touch struct {
 	Path string // as in session.Change
 	Kind string
-}
-
-// Interrupted is what a call had changed when Belay was killed.
-type Interrupted struct {
-	Call    int
-	Changes session.Changes
 }
 
 // Check is one row of `belay doctor`.

@@ -30,10 +30,10 @@ var helpers = map[string]func(args []string) error{
 			return err
 		}
 		p.Wait()
-		changes, err := p.Changes()
+		changes := p.Changes()
 		fmt.Println(changes.Mechanism, summary(changes), p.Wait().Notices)
 		<-p.Done()
-		return err
+		return nil
 	},
 	"dial": func(args []string) error {
 		conn, err := net.Dial(args[0], args[1])

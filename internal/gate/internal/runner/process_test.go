@@ -145,6 +145,8 @@ func TestJobThatKeepsAFileOpenIsCapturedAgain(t *testing.T) {
 	})
 }
 
+func noneLogged(string) bool { return false }
+
 func TestKillingBelayEndsTheCommandAndLosesNoChange(t *testing.T) {
 	t.Parallel()
 	need(t, "perl")
@@ -165,15 +167,34 @@ func TestKillingBelayEndsTheCommandAndLosesNoChange(t *testing.T) {
 		_ = belay.Wait()
 		eventually(w, "the command ended", w.lockIsFree)
 
-		calls, drop, err := w.runner.Recover()
+		calls, drop, err := w.runner.Recover(noneLogged)
 		must(w, err)
 		if len(calls) != 1 || calls[0].Call != 7 {
 			w.Fatalf("recovered %+v", calls)
 		}
 		must(w, w.explains(calls[0].Changes, before, readTree(w, w.Dir)))
 		must(w, drop())
-		calls, _, _ = w.runner.Recover()
+		calls, _, _ = w.runner.Recover(noneLogged)
 		equal(w, len(calls), 0)
+	})
+}
+
+func TestWhatAJobChangesAfterASaveIsFoundAfterACrash(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(w *world) {
+		gate := filepath.Join(w.Temp, "gate")
+		line := "until test -e " + gate + "; do sleep 0.01; done; echo x >late; sleep 300"
+		job, err := w.start().Start(context.Background(), Command{Call: 7, Line: line, Background: true})
+		must(w, err)
+		defer job.Stop()
+		w.collect(&job.Tracking)
+		w.user("touch " + gate)
+		w.awaitFile("late")
+
+		calls, _, err := w.runner.Recover(noneLogged)
+		must(w, err)
+		equal(w, len(calls), 1)
+		equal(w, summary(calls[0].Changes), "created late")
 	})
 }
 

@@ -249,12 +249,8 @@ func (r *Runner) Close() error {
 
 // Recover returns the changes of calls that a crash cut off. Call it before the
 // first Start or Track, and call drop once they are in the log.
-func (r *Runner) Recover() (calls []Interrupted, drop func() error, err error) {
-	found, drop, err := r.capture.Recover()
-	for _, call := range found {
-		calls = append(calls, Interrupted(call))
-	}
-	return calls, drop, err
+func (r *Runner) Recover(logged func(pending string) bool) (calls []session.Changed, drop func() error, err error) {
+	return r.capture.Recover(logged)
 }
 
 // Tracking is the capture of one call.
@@ -282,7 +278,10 @@ func (r *Runner) Track(call int, paths ...string) (*Tracking, error) {
 
 // Changes saves the new contents and returns what changed since it was last
 // called. What could not be saved is in the result's Skipped.
-func (t *Tracking) Changes() (session.Changes, error) { return t.recording.Changes(), nil }
+func (t *Tracking) Changes() session.Changes { return t.recording.Changes() }
+
+// Pending names the records of what Changes has returned.
+func (t *Tracking) Pending() []string { return t.recording.Pending() }
 
 // Commit drops the pending record of what Changes has returned.
 func (t *Tracking) Commit() error { return t.recording.Commit() }

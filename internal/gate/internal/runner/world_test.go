@@ -153,8 +153,7 @@ func (w *world) exec(c Command) result {
 }
 
 func (w *world) collect(t *Tracking) session.Changes {
-	changes, err := t.Changes()
-	must(w, err)
+	changes := t.Changes()
 	must(w, t.Commit())
 	return changes
 }
