@@ -465,6 +465,8 @@ func TestALongAnswerReachesTheScrollbackOnceWithoutColourAndSurvivesResizing(t *
 	term.see("Over.")
 	term.idle()
 	term.tmux("resize-window", "-x", "60")
+	// Until Belay redraws, tmux shows the old rules wrapped.
+	term.until("two rules of the new width", func() bool { return strings.Count(term.all(), "─") == 2*59 })
 	term.see("\n" + strings.Repeat("─", 59) + "\n› Ask")
 	screen := term.all()
 	if !strings.Contains(screen, strings.TrimLeft(want.String(), " ")) || strings.Count(screen, "var v") != 300 || strings.Count(screen, "─") != 2*59 {
