@@ -131,6 +131,7 @@ func BenchmarkGrepOnGoSource(b *testing.B) {
 	for _, pattern := range []string{"ErrShortBuffer", `func \w+Deadline\(`, "(?i)reentrant", `\b[A-Z]{9}_[0-9]{4}\b`} {
 		b.Run("belay/"+pattern, func(b *testing.B) {
 			agent, call := w.open(), belay.Call{Tool: "grep", Args: []byte(use("grep", "pattern", pattern).Calls[0].Args)}
+			_, _ = agent.Call(context.Background(), call) // fills the page cache
 			for b.Loop() {
 				if result, err := agent.Call(context.Background(), call); err != nil || strings.Contains(result.Text, "there are more") {
 					b.Fatal("the search did not cover the tree: ", err)
