@@ -13,14 +13,11 @@ import (
 )
 
 // eachOverlay runs test with the bubblewrap on the PATH, and with the one in
-// the directory $BELAY_TEST_BWRAP: those before 0.11 cannot mount an overlay themselves.
+// each directory of $BELAY_TEST_BWRAP: those before 0.11 cannot mount an overlay themselves.
 func eachOverlay(t *testing.T, test func(w *world)) {
 	t.Parallel()
-	for name, dir := range map[string]string{"installed": "/nonexistent", "other": os.Getenv("BELAY_TEST_BWRAP")} {
-		if dir == "" {
-			continue
-		}
-		t.Run(name, func(t *testing.T) {
+	for i, dir := range append([]string{"/nonexistent"}, filepath.SplitList(os.Getenv("BELAY_TEST_BWRAP"))...) {
+		t.Run(fmt.Sprint("bwrap-", i), func(t *testing.T) {
 			t.Parallel()
 			test(newWorld(t, func(c *Config) {
 				c.Overlay, c.Profile = filepath.Join(c.BelayHome, "overlays", "a,b:c"), "workspace-write"
