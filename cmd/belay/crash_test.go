@@ -100,12 +100,12 @@ func (r *rig) wantTree(want, when string) {
 	}
 }
 
-// busyModel changes files in every way in the first turn, and only answers in later ones.
+// busyModel changes files in every way in the first turn, beside a job, and only answers in later ones.
 func busyModel(request model.Request) modeltest.Step {
 	calls := [][]string{
-		{"bash", "command", "for f in src/*; do echo more >> $f; done; rm .env"},
+		{"bash", "command", "for f in src/*; do echo more >> $f; done; rm .env; for i in $(seq 500); do echo job >> log; sleep 0.002; done &"},
 		{"edit", "path", "a", "old_string", "one", "new_string", "uno"},
-		{"bash", "command", "cp -R src copy; chmod 600 a; rm link; ln -s src link"},
+		{"bash", "command", "cp -R src copy; chmod 600 a; rm link; ln -s src link; echo call >> log"},
 		{"write", "path", "new/deep/file", "content", "new"},
 		{"bash", "command", "rm -r src; echo file > src; mv a b"},
 	}

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/fspath"
@@ -46,7 +47,9 @@ type Config struct {
 // Capture is one session's capture.
 type Capture struct {
 	Config
-	scanner scanner
+	scanner   scanner
+	reporting sync.Mutex // orders every recording's Changes and Commit
+	open      sync.Map   // each *Recording that has yet to make its last report
 }
 
 // New returns a Capture. It does no I/O.

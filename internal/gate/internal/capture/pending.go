@@ -34,6 +34,7 @@ type pendingLine struct {
 	Data    []byte        `json:"data"`
 	Link    string        `json:"link,omitempty"`
 	Removed bool          `json:"removed,omitempty"`
+	Order   int64         `json:"order,omitempty"`
 }
 
 type pendingFile struct {
@@ -59,7 +60,7 @@ func (p *pendingFile) open() {
 func (p *pendingFile) write(entries ...*entry) {
 	data := p.buffer[:0]
 	for _, e := range entries {
-		line := pendingLine{Path: []byte(e.path), Before: e.before, Target: []byte(e.before.Target), Data: e.data, Removed: e.removed}
+		line := pendingLine{Path: []byte(e.path), Before: e.before, Target: []byte(e.before.Target), Data: e.data, Removed: e.removed, Order: e.order}
 		if e.link != "" {
 			line.Link = filepath.Base(e.link)
 		}
@@ -113,7 +114,7 @@ func readPending(path string) (map[string]*entry, error) {
 			return entries, fmt.Errorf("%s is damaged: %w", path, err)
 		}
 		line.Before.Target = string(line.Target)
-		e := &entry{path: string(line.Path), before: line.Before, data: line.Data, removed: line.Removed}
+		e := &entry{path: string(line.Path), before: line.Before, data: line.Data, removed: line.Removed, order: line.Order}
 		if line.Link != "" {
 			e.link = filepath.Join(path+linksSuffix, filepath.Base(line.Link))
 		}
@@ -149,6 +150,7 @@ func (c *Capture) Recover(logged func(name string) bool) (calls []session.Change
 			break
 		}
 	}
+	keepEarliest(found)
 	var covered []string // a call that changed nothing has no entry, so the next one names its records
 	for _, r := range found {
 		covered = append(covered, names[r.call]...)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/session"
@@ -16,11 +17,15 @@ import (
 type entry struct {
 	path    string
 	before  session.State
-	data    []byte    // a small file's contents, until they are stored
-	link    string    // a hard link that holds the contents until they are stored
-	removed bool      // the first touch was to take it away
-	written time.Time // when it was last opened for writing
+	data    []byte        // a small file's contents, until they are stored
+	link    string        // a hard link that holds the contents until they are stored
+	removed bool          // the first touch was to take it away
+	written time.Time     // when it was last opened for writing
+	order   int64         // lower for the entry that was made first, in any batch
+	scanned session.State // what a scan last found there
 }
+
+var lastOrder atomic.Int64
 
 // batch is what a Recording has collected since its last Changes.
 type batch struct {
@@ -37,8 +42,7 @@ type Recording struct {
 	call      int
 	mechanism string
 
-	reporting sync.Mutex // orders Changes and Commit
-	reported  []*batch
+	reported []*batch // under reporting
 
 	mu      sync.Mutex
 	batch   *batch
@@ -51,8 +55,11 @@ func (c *Capture) Begin(call int, mechanism string) (*Recording, error) {
 	r := &Recording{Capture: c, call: call, mechanism: mechanism}
 	r.batch = r.newBatch()
 	if mechanism == Scan {
-		return r, c.scanner.join(r)
+		if err := c.scanner.join(r); err != nil {
+			return r, err
+		}
 	}
+	c.open.Store(r, true)
 	return r, nil
 }
 
@@ -81,6 +88,9 @@ func (r *Recording) End() {
 }
 
 func (b *batch) add(e *entry) {
+	if e.order == 0 {
+		e.order = lastOrder.Add(1)
+	}
 	b.entries[e.path] = e
 	b.pending.write(e)
 }
@@ -124,17 +134,21 @@ func (r *Recording) Changes() session.Changes {
 	b := r.batch
 	r.batch = r.newBatch()
 	r.reported = append(r.reported, b)
-	if r.writing == nil {
+	running := r.writing != nil
+	if running {
+		defer r.mu.Unlock() // its processes wait, so that the two batches meet exactly
+	} else {
 		r.mu.Unlock()
-		return r.compare(b).changes()
+		r.open.Delete(r)
 	}
-	// Running processes wait, so that the two batches meet exactly.
-	defer r.mu.Unlock()
+	r.adoptEarlier(b)
 	cmp := r.compare(b)
 	changes := cmp.changes()
-	if r.mechanism == Scan {
+	r.handOver(b, cmp.after)
+	if running && r.mechanism == Scan {
 		r.batch.pending.open() // its presence tells Recover that a command was running
-	} else if len(b.entries) > 0 {
+		r.outrunScan(b, cmp.after)
+	} else if running && len(b.entries) > 0 {
 		r.carryOver(b, cmp.after)
 	}
 	return changes
@@ -255,6 +269,11 @@ func (c *Capture) contents(e *entry) session.State {
 // Abandon drops the recording of a call that did not take place.
 func (r *Recording) Abandon() {
 	r.End()
-	r.Changes()
-	_ = r.Commit() // a leftover holds no change, and the next Recover drops it
+	r.open.Delete(r)
+	if r.mechanism == Direct {
+		r.scanner.regard()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.batch.pending.remove() // a leftover holds no change, and the next Recover drops it
 }

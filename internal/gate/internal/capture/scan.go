@@ -3,6 +3,7 @@ package capture
 import (
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,6 +129,9 @@ func (s *scanner) report(p *pass, r *Recording) {
 		if r.batch.entries[d.path] == nil && !s.foreign[d.path] {
 			r.batch.add(&entry{path: d.path, before: d.before})
 		}
+		if e := r.batch.entries[d.path]; e != nil {
+			e.scanned = d.after
+		}
 	}
 	// A tree that is left out is named once, and again whenever it is seen to change.
 	for _, path := range slices.Sorted(maps.Keys(p.leftOut)) {
@@ -152,12 +156,12 @@ func (s *scanner) recoverInto(b *batch) {
 			e = &entry{path: d.path}
 		}
 		if delete(baseline, d.path); !same(e.before, d.after) && b.entries[d.path] == nil {
-			b.entries[d.path] = e
+			e.order, b.entries[d.path] = math.MaxInt64, e
 		}
 	}
 	for path, e := range baseline {
 		if e.before != (session.State{}) && b.entries[path] == nil {
-			b.entries[path] = e
+			e.order, b.entries[path] = math.MaxInt64, e
 		}
 	}
 }

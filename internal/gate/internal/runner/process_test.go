@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/belay/belay/session"
 )
 
 // eachWay runs test for every way in which a process can be started.
@@ -176,6 +178,37 @@ func TestKillingBelayEndsTheCommandAndLosesNoChange(t *testing.T) {
 		must(w, drop())
 		calls, _, _ = w.runner.Recover(noneLogged)
 		equal(w, len(calls), 0)
+	})
+}
+
+func TestRecordsOfAFileThatAJobAndACallBothWriteJoinUp(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(w *world) {
+		w.user("echo original >log")
+		line := "touch started; while :; do echo job >>log; sleep 0.001; done"
+		job, err := w.start().Start(context.Background(), Command{Line: line, Background: true})
+		must(w, err)
+		defer job.Stop()
+		w.awaitFile("started")
+		var files []session.Change
+		for range 10 {
+			files = append(files, w.succeeds("echo call >>log; sleep 0.01").Files...)
+			files = append(files, w.collect(&job.Tracking).Files...)
+		}
+		job.Stop()
+		<-job.Done()
+		files = append(files, w.collect(&job.Tracking).Files...)
+
+		last := session.Hash([]byte("original\n"))
+		for _, file := range files {
+			if file.Path == "log" {
+				equal(w, file.Before.Blob, last)
+				last = file.After.Blob
+			}
+		}
+		now, err := os.ReadFile(filepath.Join(w.Dir, "log"))
+		must(w, err)
+		equal(w, last, session.Hash(now))
 	})
 }
 
