@@ -102,11 +102,11 @@ func TestTheShellsDirectoryCarriesOverUntilItIsDeleted(t *testing.T) {
 func TestABackgroundJobIsReadStoppedAndCaptured(t *testing.T) {
 	w := newWorld(t)
 	agent := w.open(bash("echo up; echo $$ > pid; sleep 500", "run_in_background", true), bash("until test -s pid; do sleep 0.01; done"),
-		use("job"), use("job", "id", 1, "stop", true), use("job"))
+		bash("touch other"), use("job"), use("job", "id", 1, "stop", true), use("job")) // a change saves the job's so far
 	w.prompt(agent, "go")
-	wantText(t, w.results()[2].Text, "Job 1 is running")
-	wantText(t, w.results()[3].Text, "up\n", "has ended", "pid (created)")
-	wantText(t, w.results()[4].Text, "no jobs")
+	wantText(t, w.results()[3].Text, "Job 1 is running")
+	wantText(t, w.results()[4].Text, "up\n", "has ended", "[changed: pid (created)]")
+	wantText(t, w.results()[5].Text, "no jobs")
 	w.awaitEnd("pid")
 	if changed := w.entries(agent, "changes")[0].Changed; changed.Call != 1 || changed.Files[0].Path != "pid" {
 		t.Errorf("changes: %+v", changed)

@@ -24,7 +24,8 @@ type capture struct {
 	tracker
 	call  int
 	agent string
-	real  bool // a hook's, made to the real tree during a dry run, so no part of what apply lands
+	real  bool   // a hook's, made to the real tree during a dry run, so no part of what apply lands
+	tally *tally // of a job, which is saved many times
 }
 
 // saver stores a command's new contents while the model thinks.
@@ -83,6 +84,9 @@ func (g *Gate) save(c capture) (session.Changes, error) {
 		return session.Changes{}, err
 	}
 	changes := c.Changes()
+	if c.tally != nil {
+		c.tally.add(touches(changes.Files))
+	}
 	err := g.recordChanges(c, session.Changed{Call: c.call, Changes: changes, Pending: c.Pending()})
 	if err == nil {
 		err = c.Commit()

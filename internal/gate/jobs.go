@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,6 +34,23 @@ func (j *job) ended() bool {
 	}
 }
 
+// tally is the paths that a job has changed, each as it first did.
+type tally struct{ kinds sync.Map }
+
+func (t *tally) add(touched []runner.Touch) {
+	for _, touch := range touched {
+		t.kinds.LoadOrStore(touch.Path, touch.Kind)
+	}
+}
+
+func (t *tally) list() (touched []runner.Touch) {
+	for path, kind := range t.kinds.Range {
+		touched = append(touched, runner.Touch{Path: path.(string), Kind: kind.(string)})
+	}
+	slices.SortFunc(touched, func(a, b runner.Touch) int { return strings.Compare(a.Path, b.Path) })
+	return touched
+}
+
 // jobs are a session's jobs. One with output is known by its call's number.
 type jobs struct {
 	mu   sync.Mutex
@@ -45,6 +63,7 @@ func (js *jobs) add(j *job) int {
 	if j.finish != nil {
 		j.finish = sync.OnceFunc(j.finish)
 	}
+	j.tally = &tally{}
 	js.list = append(js.list, j)
 	return j.call
 }
@@ -129,5 +148,11 @@ func (h *Handle) Job(ctx context.Context, id int, stop bool, wait time.Duration)
 	h.call.jobs.mu.Lock()
 	j.told = true
 	h.call.jobs.mu.Unlock()
-	return joinLines(j.output.text(), j.state()), h.report(j.process.Wait())
+	if err := h.call.saving.wait(); err != nil {
+		return "", h.fail(err)
+	}
+	exit := j.process.Wait()
+	j.tally.add(exit.Touched)
+	exit.Touched = j.tally.list()
+	return joinLines(j.output.text(), j.state()), h.report(exit)
 }
