@@ -60,6 +60,28 @@ func TestTheCeilingIsNeverExceeded(t *testing.T) {
 	}
 }
 
+func TestOneSubAgentsLimitLetsAnothersRequestBeCounted(t *testing.T) {
+	w := newWorld(t)
+	w.MaxSteps = 2
+	inFlight := make(chan struct{})
+	agent := w.openWith(func(request model.Request) modeltest.Step {
+		switch {
+		case !isSubAgent(request):
+			return together(use("agent", "prompt", "slow"), use("agent", "prompt", "endless"), write("never", ""))
+		case request.Messages[0].Text() == "slow":
+			close(inFlight)
+			return modeltest.Step{Text: "found", Delay: 200 * time.Millisecond, Usage: model.Usage{Input: 1, Output: 5000}}
+		}
+		<-inFlight
+		return delegating(request)
+	})
+	w.wantLimit(agent, "all its steps")
+	if usage := agent.Status().Spent.Usage; usage.Output < 5000 {
+		t.Errorf("counted %+v", usage)
+	}
+	w.wantFile("never", absent)
+}
+
 func TestUsageBeyondTheBoundsIsRecordedAndStopsTheRun(t *testing.T) {
 	w := newWorld(t)
 	w.Models, w.MaxCost = []model.Info{{Name: w.Model, Price: &model.Price{Input: 1, Output: 1}}}, 10

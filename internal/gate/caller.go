@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -77,6 +78,9 @@ const maxParallel = 16
 func (c *Caller) Perform(ctx context.Context, blocks []model.Block) ([]model.Block, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	// A limit stops only the calls that have yet to start: a request that is cut off is billed, but never counted.
+	limited, limit := context.WithCancelCause(ctx)
+	defer limit(nil)
 	c.mu.Lock()
 	c.dirLost = false
 	c.mu.Unlock()
@@ -87,8 +91,14 @@ func (c *Caller) Perform(ctx context.Context, blocks []model.Block) ([]model.Blo
 	}
 	results := make([]model.Block, len(calls))
 	run := func(i int) {
+		ctx := ctx
+		if limited.Err() != nil {
+			ctx = limited
+		}
 		result, err := calls[i].dispatch(ctx)
-		if results[i] = loop.ResultBlock(&result); err != nil {
+		if results[i] = loop.ResultBlock(&result); errors.Is(err, loop.ErrLimit) {
+			limit(err)
+		} else if err != nil {
 			stop(err)
 		}
 	}
@@ -107,7 +117,7 @@ func (c *Caller) Perform(ctx context.Context, blocks []model.Block) ([]model.Blo
 		})
 	}
 	wg.Wait()
-	return results, context.Cause(ctx)
+	return results, cmp.Or(context.Cause(ctx), context.Cause(limited))
 }
 
 // Direct runs a call that a person or a host makes, not the model. An approved
