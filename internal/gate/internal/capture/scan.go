@@ -97,6 +97,7 @@ func (s *scanner) pass() *pass {
 		p.root(root, n)
 	}
 	p.workers.Wait()
+	p.traceGone(s.roots)
 	return p
 }
 

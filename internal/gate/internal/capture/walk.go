@@ -54,10 +54,14 @@ type pass struct {
 	mu      sync.Mutex
 	found   []difference
 	leftOut map[string]leftOutTree
+	gone    map[identity]goneTree // left-out trees that are no longer where they were
 }
 
 func newPass(c *Capture) *pass {
-	return &pass{Capture: c, started: time.Now(), slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), leftOut: map[string]leftOutTree{}}
+	return &pass{
+		Capture: c, started: time.Now(), slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		leftOut: map[string]leftOutTree{}, gone: map[identity]goneTree{},
+	}
 }
 
 func (p *pass) root(path string, n *node) {
@@ -80,6 +84,8 @@ func (p *pass) visit(path string, n *node, m meta) {
 	if stale {
 		if m.kind == session.TypeDir && n.meta.kind != session.TypeDir {
 			n.leftOut = p.reasonToLeaveOut(path)
+		} else if m.kind != session.TypeDir && n.meta.kind == session.TypeDir && n.leftOut != "" {
+			p.noteGone(path, n)
 		}
 		p.set(path, n, p.read(path, m))
 		n.meta, n.racy = m, p.racy(m)
