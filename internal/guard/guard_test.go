@@ -3,6 +3,7 @@ package guard_test
 import (
 	"encoding/base32"
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -79,6 +80,40 @@ func TestRedactionIsTheSameHoweverTheOutputIsChunked(t *testing.T) {
 		if err := w.Close(); err != nil || out.String() != r.Redact(text.String()) || slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(out.String(), s) }) {
 			t.Fatalf("%q became %q", text.String(), out.String())
 		}
+	}
+}
+
+func TestWrappedEncodingsAreRedactedWhereverTheLineBreaks(t *testing.T) {
+	long := []string{secrets[0], strings.Repeat("sk-0aZ9/", 25)}
+	r, scanner := guard.NewRedactor(long), guard.NewScanner(long)
+	encoders := map[int]func([]byte) string{
+		76: base64.StdEncoding.EncodeToString, 64: base64.URLEncoding.EncodeToString, 72: base32.StdEncoding.EncodeToString, 60: hex.EncodeToString,
+	}
+	for width, encode := range encoders {
+		for offset := range 120 {
+			var wrapped, out strings.Builder
+			for line := range slices.Chunk([]byte(encode([]byte(strings.Repeat("#", offset)+long[offset%2]+"\nNEXT=1\n"))), width) {
+				wrapped.WriteString(string(line) + []string{"\n", "\r\n"}[offset/2%2])
+			}
+			w := r.Writer(&out)
+			for chunk := range slices.Chunk([]byte(wrapped.String()), 1+offset%7) {
+				if _, err := w.Write(chunk); err != nil {
+					t.Fatal(err)
+				}
+			}
+			err := w.Close()
+			if _, found := scanner.Scan(out.String()); err != nil || found || strings.Count(out.String(), guard.Marker) != 1 || out.String() != r.Redact(wrapped.String()) {
+				t.Fatalf("%q became %q", wrapped.String(), out.String())
+			}
+		}
+	}
+}
+
+func TestOrdinaryLinesAreNotHeldBack(t *testing.T) {
+	var out strings.Builder
+	line := strings.Repeat("word ", 20) + "ends as a secret begins: sk\n"
+	if _, err := guard.NewRedactor(secrets).Writer(&out).Write([]byte(line)); err != nil || out.String() != line {
+		t.Errorf("%q, %v", out.String(), err)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 // Marker stands where a secret was.
 const Marker = "[REDACTED by belay]"
 
-// A Redactor replaces secrets, plain or encoded in one piece, with [Marker].
+// A Redactor replaces secrets, plain or encoded, with [Marker].
 // It is safe for concurrent use.
 type Redactor struct{ needles needles }
 
@@ -46,6 +46,13 @@ func (r *Redactor) redact(text string, done, upTo int) (string, int) {
 	r.needles.find(text, func(needle, start int) bool {
 		if start < upTo {
 			spans = append(spans, [2]int{start, start + len(r.needles.all[needle])})
+		}
+		return true
+	})
+	joined := unwrap(text)
+	r.needles.find(joined.text, func(needle, start int) bool {
+		if from := joined.source(start); from < upTo {
+			spans = append(spans, [2]int{from, joined.source(start+len(r.needles.all[needle])-1) + 1})
 		}
 		return true
 	})
@@ -96,7 +103,7 @@ type stream struct {
 	r    *Redactor
 	w    io.Writer
 	held string
-	done int // how much of held a marker already stands for
+	done int // how much of held is sent, or has a marker standing for it
 }
 
 func (s *stream) Write(p []byte) (int, error) {
@@ -104,7 +111,11 @@ func (s *stream) Write(p []byte) (int, error) {
 		return s.w.Write(p)
 	}
 	text := s.held + string(p)
-	if err := s.send(text, s.r.undecided(text)); err != nil {
+	upTo := s.r.undecided(text)
+	if joined := unwrap(text); joined.text != "" {
+		upTo = min(upTo, joined.source(s.r.undecided(joined.text)))
+	}
+	if err := s.send(text, upTo); err != nil {
 		return 0, err
 	}
 	return len(p), nil
@@ -114,7 +125,8 @@ func (s *stream) Close() error { return s.send(s.held, len(s.held)) }
 
 func (s *stream) send(text string, upTo int) error {
 	out, done := s.r.redact(text, s.done, upTo)
-	if s.held, s.done = text[upTo:], done-upTo; out == "" {
+	keep := max(0, upTo-wrapWidth) // the end of a line tells whether its break is a wrap
+	if s.held, s.done = text[keep:], done-keep; out == "" {
 		return nil
 	}
 	_, err := io.WriteString(s.w, out)
