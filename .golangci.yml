@@ -12,7 +12,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/policy/*.go", "**/internal/tools/*.go", "**/internal/loop/*.go", "!$test"]
+          files: ["**/policy/*.go", "**/internal/tools/*.go", "**/internal/agent/loop/*.go", "!$test"]
           deny:
             - { pkg: "os$", desc: effects belong to the gate }
             - { pkg: os/exec, desc: effects belong to the gate }
@@ -33,11 +33,11 @@ linters:
             - { pkg: github.com/belay/belay/model/gemini, desc: main hands the providers in }
             - { pkg: github.com/belay/belay/model/providers, desc: main hands the providers in }
         front-ends:
-          files: ["**/internal/cli/**", "**/internal/tui/**", "**/internal/acp/**", "**/internal/controls/**"]
+          files: ["**/internal/ui/**"]
           deny:
-            - { pkg: github.com/belay/belay/internal/gate, desc: front ends consume the SDK }
+            - { pkg: github.com/belay/belay/internal/workspace/gate, desc: front ends consume the SDK }
             - { pkg: github.com/belay/belay/internal/tools, desc: front ends consume the SDK }
-            - { pkg: github.com/belay/belay/internal/loop, desc: front ends consume the SDK }
+            - { pkg: github.com/belay/belay/internal/agent/loop, desc: front ends consume the SDK }
         templates:
           files: ["$all", "!$test"]
           deny:

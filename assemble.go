@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/agent/loop"
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/gate"
-	"github.com/belay/belay/internal/loop"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"math"
 
-	"github.com/belay/belay/internal/cassette"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/store/cassette"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"

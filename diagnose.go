@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/workspace/gate"
 )
 
 // Finding is one thing that works on this machine, or does not.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/loop"
+	"github.com/belay/belay/internal/agent/loop"
 )
 
 const basePrompt = `You are Belay, a coding agent working in the user's project through tools.

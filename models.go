@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/endpoint"
-	"github.com/belay/belay/internal/gate"
-	"github.com/belay/belay/internal/loop"
+	"github.com/belay/belay/internal/agent/loop"
+	"github.com/belay/belay/internal/setup/endpoint"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/model"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/tools"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay/belay/internal/gate"
-	"github.com/belay/belay/internal/loop"
+	"github.com/belay/belay/internal/agent/loop"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/tools"
 	"github.com/belay/belay/internal/version"
+	"github.com/belay/belay/internal/workspace/gate"
 )
 
 // serverPatience is how long the first request waits for MCP servers. A slower one joins when it is ready.

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/belay/belay"
-	"github.com/belay/belay/internal/cassette"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/store/cassette"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/modeltest"
 	"github.com/belay/belay/policy"

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/agent/loop"
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/gate"
-	"github.com/belay/belay/internal/loop"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/session"
 )

@@ -9,9 +9,9 @@ import (
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/frontmatter"
-	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/tools"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/session"
 )
 

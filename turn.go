@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/belay/belay/internal/gate"
-	"github.com/belay/belay/internal/hook"
-	"github.com/belay/belay/internal/loop"
+	"github.com/belay/belay/internal/agent/loop"
+	"github.com/belay/belay/internal/gate/hook"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/gate"
-	"github.com/belay/belay/internal/gitstate"
+	"github.com/belay/belay/internal/agent/loop"
+	"github.com/belay/belay/internal/git/gitstate"
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/history/restore"
-	"github.com/belay/belay/internal/loop"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/session"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 )

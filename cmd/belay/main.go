@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/belay/belay/internal/cli"
+	"github.com/belay/belay/internal/ui/cli"
 	"github.com/belay/belay/model/providers"
 )
 

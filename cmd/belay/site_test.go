@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/belay/belay/internal/guard"
+	"github.com/belay/belay/internal/gate/guard"
 )
 
 const docsPage = `<h1>The client</h1><p>Call Connect before Query.</p>

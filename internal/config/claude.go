@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/belay/belay/internal/hook"
+	"github.com/belay/belay/internal/gate/hook"
 	"github.com/belay/belay/policy"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/frontmatter"
-	"github.com/belay/belay/internal/hook"
+	"github.com/belay/belay/internal/gate/hook"
 )
 
 // A Skill is one SKILL.md, or one command file.

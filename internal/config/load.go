@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/hook"
+	"github.com/belay/belay/internal/gate/hook"
 	"github.com/belay/belay/policy"
 )
 

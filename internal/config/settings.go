@@ -3,7 +3,7 @@
 package config
 
 import (
-	"github.com/belay/belay/internal/hook"
+	"github.com/belay/belay/internal/gate/hook"
 	"github.com/belay/belay/policy"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/gitstate"
+	"github.com/belay/belay/internal/git/gitstate"
 	"github.com/belay/belay/internal/history/lines"
 	"github.com/belay/belay/internal/history/restore"
 	"github.com/belay/belay/internal/plain"

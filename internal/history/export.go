@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/archive"
-	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/store/archive"
+	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/session"
 )

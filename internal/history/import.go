@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/belay/belay/internal/archive"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/store/archive"
 	"github.com/belay/belay/session"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/gitstate"
+	"github.com/belay/belay/internal/git/gitstate"
 	"github.com/belay/belay/internal/history/restore"
 	"github.com/belay/belay/internal/store"
 )

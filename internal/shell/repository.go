@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/gitconfig"
+	"github.com/belay/belay/internal/git/gitconfig"
 )
 
 // gitRunsPrograms reports whether the repository around dir is set up so that a query starts a program.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/blob"
+	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
 

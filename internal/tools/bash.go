@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/workspace/gate"
 )
 
 // Time limits, in seconds.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/session"
 )
 

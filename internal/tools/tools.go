@@ -7,7 +7,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/model"
 )
 

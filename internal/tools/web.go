@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/workspace/gate"
 )
 
 type fetchArgs struct {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay/belay/internal/archive"
+	"github.com/belay/belay/internal/store/archive"
 	"github.com/belay/belay/internal/wasm/job"
 )
 

@@ -11,8 +11,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/belay/belay/internal/archive"
 	"github.com/belay/belay/internal/frontmatter"
+	"github.com/belay/belay/internal/store/archive"
 	"github.com/belay/belay/internal/wasm/job"
 )
 

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/belay/belay/internal/blob"
-	"github.com/belay/belay/internal/gitstate"
+	"github.com/belay/belay/internal/git/gitstate"
+	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/fspath"
-	"github.com/belay/belay/internal/gitstate"
+	"github.com/belay/belay/internal/git/gitstate"
 	"github.com/belay/belay/session"
 )
 

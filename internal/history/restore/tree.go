@@ -3,8 +3,8 @@ package restore
 import (
 	"path/filepath"
 
-	"github.com/belay/belay/internal/blob"
 	"github.com/belay/belay/internal/fspath"
+	"github.com/belay/belay/internal/store/blob"
 )
 
 // Tree is a workspace and the store of its saved contents.

@@ -14,9 +14,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/belay/belay/internal/archive"
 	"github.com/belay/belay/internal/frontmatter"
 	"github.com/belay/belay/internal/search"
+	"github.com/belay/belay/internal/store/archive"
 )
 
 // Name says which job to do.

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/internal/history"
+	"github.com/belay/belay/internal/history/report"
+	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/store/archive"
+	"github.com/belay/belay/internal/wasm"
+	"github.com/belay/belay/policy"
+	"github.com/belay/belay/session"
+)
+
+type exportJSON struct {
+	File     string           `json:"file"`
+	Head     string           `json:"head"`
+	Withheld history.Withheld `json:"withheld"`
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var page, packed string
+	var asJSON, noWasm *bool
+	command := a.sessionCommand("export", "Write a session as a page for a reviewer, or as an archive", func(p past) error {
+		if (page == "") == (packed == "") {
+			return usage(errors.New("give --html FILE or --archive FILE"))
+		}
+		h := a.story(p, history.Read)
+		judge, err := p.judge()
+		if err != nil {
+			return err
+		}
+		defer judge.Close()
+		private := h.Private(func(path string) bool {
+			return judge.Preview("read", filepath.FromSlash(path)).Action == policy.Deny
+		})
+		err = replaceFile(cmp.Or(page, packed), func(w io.Writer) error {
+			if packed != "" {
+				return withGuest(p.home, *noWasm, func(guest *wasm.Sandbox) error {
+					write := func(fill func(add func(archive.Member, io.Reader) error) error) error {
+						return guest.WriteArchive(w, fill)
+					}
+					return history.Export(write, p.home, p.Log, private, judge.Redact)
+				})
+			}
+			verification, err := history.Verify(p.home, p.Log, "")
+			return cmp.Or(err, report.Report{History: h, Verification: verification, Private: private, Blobs: p.home.Blobs, Redact: judge.Redact}.Write(w))
+		})
+		if err != nil {
+			return err
+		}
+		for id, why := range private {
+			private[id] = judge.Redact(why)
+		}
+		if *asJSON {
+			return a.printJSON(exportJSON{cmp.Or(page, packed), p.Head, private})
+		}
+		_, err = fmt.Fprintln(a.stdout, plain.Text(fmt.Sprintf("Wrote %s.\nhead %s%s", cmp.Or(page, packed), p.Head, private)))
+		return err
+	})
+	command.Flags().StringVar(&page, "html", "", "write one self-contained page to `FILE`")
+	command.Flags().StringVar(&packed, "archive", "", "write a portable session to `FILE`, for belay import")
+	asJSON, noWasm = jsonFlag(command), noWasmFlag(command)
+	return command
+}
+
+func noWasmFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("no-wasm-sandbox", false, "never use the Wasm sandbox")
+}
+
+// withGuest gives use the Wasm sandbox if a run here would have it, and otherwise nil.
+func withGuest(home *store.Home, noWasm bool, use func(*wasm.Sandbox) error) error {
+	agent, err := belay.New(belay.Options{LoadSettings: true, NoWasm: noWasm})
+	if err != nil {
+		return usage(err)
+	}
+	defer agent.Close()
+	if !agent.Status().Wasm {
+		return use(nil)
+	}
+	guest := wasm.New(home.Dir)
+	defer guest.Close()
+	return use(guest)
+}
+
+// judge returns an agent that knows today's secrets and deny rules, and every deny rule that the session had.
+func (p past) judge() (*belay.Agent, error) {
+	options := belay.Options{LoadSettings: true, Sandbox: "off", Precedence: policy.BySeverity}
+	if _, err := os.Stat(p.dir); err == nil {
+		options.Dir = p.dir
+	}
+	seen := map[string]bool{}
+	for entry, err := range p.Entries(session.Only(p.Refs, session.TypeSettings)) {
+		if err != nil {
+			return nil, err
+		}
+		for _, was := range entry.Settings.Rules {
+			if rule, err := policy.ParseRule(was.Rule, policy.Deny); err == nil && was.Action == string(policy.Deny) && !seen[was.Rule] {
+				options.Rules, seen[was.Rule] = append(options.Rules, rule), true
+			}
+		}
+	}
+	agent, err := belay.New(options)
+	return agent, usage(err)
+}
+
+// replaceFile puts a file in place only once it is whole.
+func replaceFile(path string, write func(io.Writer) error) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return usage(fmt.Errorf("%s is not a regular file; name another", path))
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".belay-export-")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(draft.Name())
+	if err := cmp.Or(write(draft), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+func (a *app) importCommand() *cobra.Command {
+	command := &cobra.Command{Use: "import FILE", Short: "Verify an archived session and file it under this directory", Args: cobra.ExactArgs(1)}
+	asJSON, noWasm := jsonFlag(command), noWasmFlag(command)
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		home, dir, err := place()
+		if err != nil {
+			return err
+		}
+		file, err := os.Open(args[0])
+		if err != nil {
+			return usage(err)
+		}
+		defer file.Close()
+		return withGuest(home, *noWasm, func(guest *wasm.Sandbox) error {
+			verification, err := history.Import(home, dir, func(visit func(archive.Member, io.Reader) error) error { return guest.ReadArchive(file, visit) })
+			if err != nil {
+				return fmt.Errorf("nothing was imported: %w", err)
+			}
+			return a.printVerification(verification, *asJSON)
+		})
+	}
+	return command
+}

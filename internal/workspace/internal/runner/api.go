@@ -1,0 +1,103 @@
+// Package runner is what the gate uses to make things happen: it runs commands
+// under the sandbox and captures what they, and the file tools, change.
+package runner
+
+import (
+	"io"
+	"time"
+
+	"github.com/belay/belay/internal/store/blob"
+)
+
+// Config describes a session's surroundings. Paths are absolute.
+type Config struct {
+	Dir       string   // the launch directory
+	Roots     []string // the rest of the workspace; it may hold Dir too
+	BelayHome string
+	UserHome  string
+	Temp      string // empty means the system's
+	Environ   []string
+	EnvPolicy EnvPolicy
+
+	Blobs       *blob.Store
+	PendingDir  string // the session's own; what is saved mid-call is found there after a crash
+	Capture     string // "auto" (or empty), "journal" or "scan"
+	MaxFileSize int64  // larger files are not copied; 0 means 256 MiB
+	Quota       int64  // of the blob store; 0 means 10 GiB
+
+	Profile         string // "workspace-write" (or empty), "read-only", "strict" or "off"
+	ProfileRequired bool   // it was asked for, so being without it is an error
+	Backend         string // "auto" (or empty), "bubblewrap", "landlock" or "seatbelt"
+	Writable        []string
+	Sockets         []string
+	ReadDenied      func(path string) bool // nil if there is no read deny; called from any goroutine
+
+	Overlay string // the directory of a dry run's layers
+}
+
+// EnvPolicy decides which variables a command gets. Patterns may hold * and ?,
+// and ignore case.
+type EnvPolicy struct {
+	Inherit               string // "all" (or empty), "core" or "none"
+	IgnoreDefaultExcludes bool
+	Exclude               []string
+	Set                   map[string]string
+	IncludeOnly           []string
+}
+
+// Status is the sandbox that commands get.
+type Status struct {
+	Profile string   // as configured
+	Backend string   // empty if commands are not confined
+	Gaps    []string // what the back end cannot enforce
+	Notices []string // for the user, once
+}
+
+// Command is one thing to run.
+type Command struct {
+	Call int
+	Line string   // run by the shell, unless Argv is set
+	Argv []string // run directly
+	Dir  string   // empty means the launch directory
+
+	Stdin io.Reader // nil means empty
+	// Stdout and Stderr are written until Done. Give the same writer twice to
+	// keep the order of the two streams.
+	Stdout, Stderr io.Writer
+	ExtraEnv       []string
+	Timeout        time.Duration // 0 means none
+
+	Unconfined bool // escalated, or listed under [sandbox] unconfined
+	Hook       bool // unconfined, with the user's environment, and on the real tree even in a dry run
+	ReadOnly   bool // confined by the read-only profile, if there is a sandbox
+	GitOnly    bool // only approved git commands: may write .git/config and tracked settings
+	Sudo       bool // may gain privileges if unconfined, so it is captured by scan
+	Terminal   bool // keeps the user's terminal and environment; its streams should be *os.File
+	Background bool // outlives the context given to Start
+	TrackDir   bool // report the shell's last working directory
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	Code      int // 128+N after signal N
+	TimedOut  bool
+	Dir       string   // with TrackDir; empty if unknown
+	Survivors bool     // processes are still running; see Process.Done
+	Refusals  []string // what the sandbox refused, and the setting that would allow it
+	Notices   []string
+	Touched   []Touch // leaves out directories and what is inside .git
+}
+
+// Touch is a changed path, known before its new contents are saved.
+type Touch struct {
+	Path string // as in session.Change
+	Kind string
+}
+
+// Check is one row of `belay doctor`.
+type Check struct {
+	Name   string
+	OK     bool
+	Detail string
+	Fix    string
+}

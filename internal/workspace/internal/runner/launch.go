@@ -1,0 +1,151 @@
+package runner
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/belay/belay/internal/workspace/internal/capture"
+	"github.com/belay/belay/internal/workspace/internal/intercept"
+	"github.com/belay/belay/internal/workspace/internal/process"
+	"github.com/belay/belay/internal/workspace/internal/sandbox"
+)
+
+// setup is all that is decided about a command before its process starts.
+type setup struct {
+	Command
+	profile   string
+	backend   *sandbox.Backend // nil if it is not confined
+	plan      *sandbox.Plan
+	mechanism string
+	listens   bool   // its calls are intercepted
+	key       string // see Runner.key
+	merged    bool   // it has one writer for both streams
+}
+
+func (r *Runner) setUp(c Command) setup {
+	s := setup{Command: c, mechanism: capture.Scan, merged: sameWriter(c.Stdout, c.Stderr)}
+	if s.profile, s.backend = r.confinement(c); s.backend != nil {
+		s.plan = r.sandbox.Plan(s.profile, c.GitOnly)
+		s.plan.Terminal = c.Terminal
+	}
+	// The journal sets no_new_privs, which stops sudo. So does any sandbox.
+	if intercept.Available() == nil && (s.backend != nil || !c.Sudo) {
+		if r.cfg.Capture != capture.Scan {
+			s.mechanism = capture.Journal
+		}
+		s.listens = s.mechanism == capture.Journal || s.backend != nil
+	}
+	s.key = r.key(s)
+	return s
+}
+
+// loops reports whether s's sandbox is kept for later commands: bubblewrap's takes long to build.
+func (s setup) loops() bool { return s.key != "" && s.backend != nil && s.listens }
+
+func sameWriter(a, b io.Writer) bool {
+	return a == nil && b == nil || a != nil && reflect.ValueOf(a).Comparable() && a == b
+}
+
+// launched is a started process.
+type launched struct {
+	*process.Process
+	held    bool // it is a shell that waits for its line
+	handler *atomic.Pointer[intercept.Handler]
+}
+
+// launch starts s's process. handler may be set later if the shell is held.
+func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
+	l := &launched{handler: new(atomic.Pointer[intercept.Handler])}
+	if handler != nil {
+		l.handler.Store(&handler)
+	}
+	env := r.env
+	if s.Terminal || s.Hook {
+		env = r.cfg.Environ
+	}
+	if s.plan != nil {
+		env = slices.Concat(env, s.plan.Env())
+	}
+	spec := process.Spec{Env: slices.Concat(env, s.ExtraEnv), Dir: s.Dir, Stdin: s.Stdin, Terminal: s.Terminal, Merged: s.merged}
+	if s.Terminal {
+		spec.Stdout, _ = s.Stdout.(*os.File)
+		spec.Stderr, _ = s.Stderr.(*os.File)
+	}
+	argv, err := r.argv(s, spec.Env, l)
+	if err != nil {
+		return nil, err
+	}
+	if l.held {
+		spec.Dir, spec.Control = "/", true // it goes to the directory itself, inside its sandbox
+		if spec.Loops = s.loops(); spec.Loops {
+			argv = process.Loop(argv)
+		}
+	} else if s.Terminal && s.backend != nil && s.backend.Name == sandbox.Bubblewrap {
+		argv, spec.Control, spec.Relayed = process.Relay(argv), true, true
+	}
+	confined := sandbox.Launch{Argv: argv, Terminal: s.Terminal}
+	if s.backend != nil {
+		if r.view != nil && !l.held {
+			spec.Dir, confined.Dir = "/", s.Dir // which may exist only in the overlay
+		}
+		if err := s.backend.Confine(s.plan, &confined); err != nil {
+			return nil, err
+		}
+		confined.Intercept.View = r.view
+	}
+	spec.Argv, spec.Name, spec.Namespace = confined.Argv, confined.Name, confined.Namespace
+	if s.listens || confined.Restrict != nil {
+		spec.Around = func(start func() error) (watcher process.Watcher, err error) {
+			err = intercept.OnSpareThread(func() error {
+				if s.listens {
+					listener, err := intercept.Install(confined.Intercept, l.handle)
+					if err != nil {
+						return err
+					}
+					watcher = listener
+				}
+				if confined.Restrict != nil {
+					if err := confined.Restrict(); err != nil {
+						return fmt.Errorf("entering the sandbox: %w", err)
+					}
+				}
+				return start()
+			})
+			return watcher, err
+		}
+	}
+	l.Process, err = r.supervisor.Start(spec)
+	return l, err
+}
+
+func (l *launched) handle(e intercept.Event) bool {
+	handler := l.handler.Load()
+	return handler == nil || (*handler)(e)
+}
+
+func (r *Runner) argv(s setup, env []string, l *launched) ([]string, error) {
+	if len(s.Argv) == 0 {
+		shell, err := r.shell()
+		if err != nil {
+			return nil, err
+		}
+		if held := process.Hold(shell[0]); held != nil && !s.Terminal {
+			l.held = true
+			return held, nil
+		}
+		return append(slices.Clone(shell), s.Line), nil
+	}
+	argv := slices.Clone(s.Argv)
+	if strings.ContainsAny(argv[0], "/"+string(filepath.Separator)) {
+		return argv, nil
+	}
+	var err error
+	argv[0], err = process.LookPath(env, argv[0], nil)
+	return argv, err
+}

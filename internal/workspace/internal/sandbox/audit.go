@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/fspath"
+	"github.com/belay/belay/internal/git/gitconfig"
+	"github.com/belay/belay/internal/workspace/internal/capture"
+)
+
+// Audit is the check, after a command, of what no mount could protect.
+type Audit struct {
+	plan    *Plan
+	configs map[string][]byte
+	stamps  map[string]string
+	tracked map[string]map[string]bool // what git tracked beside each directory of settings
+}
+
+// Audit notes the present state of the protected paths.
+func (p *Plan) Audit() *Audit {
+	a := &Audit{plan: p, configs: map[string][]byte{}, stamps: p.stamps(), tracked: map[string]map[string]bool{}}
+	for _, dir := range p.settings {
+		if exists(p.sandbox.View.Real(dir)) {
+			a.tracked[dir] = p.sandbox.index.tracked(p.sandbox, filepath.Dir(dir))
+		}
+	}
+	for _, config := range p.configs {
+		a.configs[config], _ = os.ReadFile(p.sandbox.View.Real(config))
+	}
+	return a
+}
+
+// stamps describes each protected file, and each file directly in a protected directory.
+func (p *Plan) stamps() map[string]string {
+	stamps := map[string]string{}
+	view := p.sandbox.View
+	stamp := func(path string) bool {
+		info, err := os.Lstat(view.Real(path))
+		if err == nil && !info.IsDir() {
+			stamps[path] = fmt.Sprint(info.Mode(), info.Size(), info.ModTime().UnixNano())
+		}
+		return err == nil && info.IsDir()
+	}
+	for _, r := range p.rules {
+		if r.access == protected && stamp(r.path) {
+			entries, _ := view.ReadDir(r.path)
+			for _, e := range entries {
+				if !strings.HasSuffix(e.Name(), ".sample") {
+					stamp(filepath.Join(r.path, e.Name()))
+				}
+			}
+		}
+	}
+	return stamps
+}
+
+// Finish takes back what the command should not have done, and says so. With
+// guarded, a Guard saw the command's calls: a protected path that changed all
+// the same may be the user's own edit, so it is only reported.
+func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
+	p := a.plan
+	var notices []string
+	for config, before := range a.configs {
+		if notice := p.vetConfig(config, before); notice != "" {
+			notices = append(notices, notice)
+		}
+	}
+	if !guarded || len(p.settings) > 0 {
+		reverted, err := recording.Revert(func(path string) bool {
+			return !guarded && p.ruleFor(path).access == protected && p.Guarded(path) || a.untrackedSetting(path)
+		})
+		if len(reverted) > 0 {
+			notices = append(notices, "the command changed protected paths, which were put back: "+strings.Join(reverted, ", "))
+		}
+		if err != nil {
+			notices = append(notices, "not all could be put back; check them: "+err.Error())
+		}
+	}
+	for path, stamp := range p.stamps() {
+		if guarded && a.stamps[path] != stamp {
+			notices = append(notices, fmt.Sprintf("the protected file %s changed while the command ran; check it unless that was you", path))
+		}
+	}
+	slices.Sort(notices)
+	return notices
+}
+
+// untrackedSetting reports whether path holds, or held, settings that git did not check out.
+func (a *Audit) untrackedSetting(path string) bool {
+	p := a.plan
+	i := slices.IndexFunc(p.settings, func(dir string) bool { return fspath.Within(path, dir) })
+	if i < 0 {
+		return false
+	}
+	info, err := os.Lstat(p.sandbox.View.Real(path))
+	if err != nil {
+		return !a.tracked[p.settings[i]][path]
+	}
+	return !info.IsDir() && !p.sandbox.index.tracked(p.sandbox, filepath.Dir(p.settings[i]))[path]
+}
+
+func (p *Plan) vetConfig(config string, before []byte) string {
+	view := p.sandbox.View
+	after, _ := os.ReadFile(view.Real(config))
+	if bytes.Equal(before, after) || !p.sandbox.direct(filepath.Dir(config)) {
+		return ""
+	}
+	cleaned, keys := gitconfig.WithoutNewPrograms(before, after)
+	if len(keys) == 0 {
+		return ""
+	}
+	// Through a new file, since the command may have left a link in the config's place.
+	path, err := view.PrepareWrite(config)
+	if err == nil {
+		_ = os.Remove(path) // a failure shows below
+		var f *os.File
+		if f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+			_, err = f.Write(cleaned)
+			_ = f.Close()
+		}
+	}
+	what := fmt.Sprintf("the command set %s in %s, which would make git run a program", strings.Join(keys, ", "), config)
+	if err != nil {
+		return what + "; remove it yourself, since Belay could not: " + err.Error()
+	}
+	return what + "; that was reverted. Set it yourself, " + p.wayOut()
+}

@@ -1,0 +1,192 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/fspath"
+	"github.com/belay/belay/internal/workspace/internal/intercept"
+	"github.com/belay/belay/internal/workspace/internal/process"
+)
+
+const sshIncludes = "/etc/ssh/ssh_config.d"
+
+type bubblewrap struct {
+	path       string
+	hasOverlay func() bool
+	sshCopy    func() string
+}
+
+func (s *Sandbox) probeBubblewrap() (*Backend, error) {
+	// A bwrap in the workspace could be one that a command put there.
+	path, err := process.LookPath(s.Environ, "bwrap", s.inWorkspace)
+	if err != nil {
+		return nil, errors.New("bubblewrap is not installed")
+	}
+	// A success holds until the program, the user, the namespace or the boot changes.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	mounts, _ := os.Readlink("/proc/self/ns/mnt")
+	key := fmt.Sprintln(path, info.Size(), info.ModTime().UnixNano(), os.Geteuid(), mounts, string(boot))
+	cache := filepath.Join(s.BelayHome, "sandbox", "probe")
+	if known, _ := os.ReadFile(cache); string(known) != key {
+		if err := try(Bubblewrap, path, "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
+			"/bin/sh", "-c", ":"); err != nil {
+			return nil, err
+		}
+		if os.MkdirAll(filepath.Dir(cache), 0o700) == nil {
+			_ = os.WriteFile(cache, []byte(key), 0o600) // else it is tried again next time
+		}
+	}
+	b := &bubblewrap{path: path, sshCopy: sync.OnceValue(s.copySSHIncludes), hasOverlay: sync.OnceValue(func() bool {
+		var major, minor int
+		version, _ := exec.Command(path, "--version").Output()
+		_, _ = fmt.Sscanf(string(version), "bubblewrap %d.%d", &major, &minor)
+		return major > 0 || minor >= 11
+	})}
+	return &Backend{Name: Bubblewrap, confine: b.confine, Gaps: []string{
+		"a protected path that does not exist yet is guarded by best effort",
+		"Unix sockets other than Docker's, Podman's and the user bus stay reachable",
+	}}, nil
+}
+
+func (b *bubblewrap) confine(p *Plan, l *Launch) error {
+	args := []string{b.path, "--unshare-pid"}
+	if !p.network {
+		args = append(args, "--unshare-net")
+	}
+	if os.Geteuid() == 0 { // root keeps its hold on files, but cannot undo a mount
+		args = append(args, "--cap-drop", "ALL")
+		for _, name := range []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL", "NET_BIND_SERVICE"} {
+			args = append(args, "--cap-add", "CAP_"+name)
+		}
+	}
+	view, nativeOverlay := p.sandbox.View, false
+	var overlays map[string][]string
+	if view != nil {
+		layers, err := view.Layers()
+		if err != nil {
+			return err
+		}
+		if nativeOverlay = b.hasOverlay(); nativeOverlay {
+			overlays = map[string][]string{}
+			for _, layer := range layers {
+				overlays[layer.Root] = []string{"--overlay-src", layer.Root, "--overlay", layer.Upper, layer.Work, layer.Root}
+			}
+		} else {
+			args = append(mounterArgs(layers), args...)
+			l.Name, l.Namespace = mounterName, true
+		}
+	}
+	args = append(args, p.mounts(overlays)...)
+	if p.network && os.Geteuid() != 0 && b.sshCopy() != "" {
+		args = append(args, "--ro-bind", b.sshCopy(), sshIncludes)
+	}
+	if l.Dir != "" {
+		args = append(args, "--chdir", l.Dir)
+	}
+	l.Argv = append(append(args, "--"), l.Argv...)
+	l.Intercept.Scaffold = "/newroot/"
+	l.Intercept.Connects = p.network && slices.ContainsFunc(p.rules, func(r rule) bool { return strings.HasPrefix(r.path, "@") })
+	if l.Terminal {
+		l.Restrict = func() error { return intercept.Restrict(intercept.AnyNetwork) }
+	}
+	return nil
+}
+
+// mounts returns the arguments that build the command's file system. Nothing is
+// mounted where there is no file, since bubblewrap would leave a placeholder.
+func (p *Plan) mounts(overlays map[string][]string) []string {
+	var args, last []string
+	view := p.sandbox.View
+	special := []string{"--dev", "/dev", "--proc", "/proc"}
+	if p.strict() {
+		args, last = special, []string{"--remount-ro", "/"}
+	}
+	for _, r := range p.rules {
+		info, err := os.Lstat(view.Real(r.path))
+		around := p.around(r)
+		switch {
+		case err != nil, !filepath.IsAbs(r.path):
+		case r.path == "/":
+			args = append(append(args, "--ro-bind", "/", "/"), special...)
+		case overlays[r.path] != nil:
+			if args = append(args, overlays[r.path]...); r.access != writable {
+				last = append(last, "--remount-ro", r.path)
+			}
+		case r.access.hidden() && (around == unlisted || around.hidden()):
+		case r.access.hidden() && info.IsDir():
+			permissions := "0000"
+			if slices.ContainsFunc(p.rules, func(o rule) bool { return !o.access.hidden() && fspath.Within(o.path, r.path) }) {
+				permissions = "0111" // the way to something inside
+			}
+			args, last = append(args, "--perms", permissions, "--tmpfs", r.path), append(last, "--remount-ro", r.path)
+		case r.access.hidden():
+			args = append(args, "--ro-bind", os.DevNull, r.path) // which cannot be opened: such mounts are nodev
+		case view.Covers(filepath.Dir(r.path)):
+			// Its source would be the real tree.
+		case r.access == writable:
+			if around != writable || p.holdsProtected(r.path) {
+				args = append(args, "--bind", r.path, r.path)
+			}
+		case around == readable, info.Mode()&fs.ModeSymlink != 0 && around != unlisted:
+		default:
+			args = append(args, "--ro-bind", r.path, r.path)
+		}
+	}
+	return append(args, last...)
+}
+
+// identity tells the file at path from others that have been there. An inode's
+// number is used again, so its birth counts too, or else its last change.
+func identity(path string) string {
+	var st unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st) != nil {
+		return ""
+	}
+	if st.Mask&unix.STATX_BTIME == 0 {
+		st.Btime = st.Ctime
+	}
+	return fmt.Sprint(st.Ino, st.Btime.Sec, st.Btime.Nsec)
+}
+
+// holdsProtected reports whether dir must be a mount point, so that it cannot be moved away.
+func (p *Plan) holdsProtected(dir string) bool {
+	return slices.ContainsFunc(p.rules, func(r rule) bool { return r.access == protected && filepath.Dir(r.path) == dir })
+}
+
+// copySSHIncludes returns a copy of the system's ssh settings that this user
+// owns, or "". In a user namespace root's files seem to be nobody's, and ssh
+// refuses to include those.
+func (s *Sandbox) copySSHIncludes() string {
+	entries, _ := os.ReadDir(sshIncludes)
+	dir := filepath.Join(s.BelayHome, "sandbox", "ssh_config.d")
+	if len(entries) == 0 || os.MkdirAll(dir, 0o700) != nil {
+		return ""
+	}
+	old, _ := os.ReadDir(dir)
+	for _, e := range old {
+		if !exists(filepath.Join(sshIncludes, e.Name())) {
+			_ = os.Remove(filepath.Join(dir, e.Name()))
+		}
+	}
+	for _, e := range entries {
+		data, err := os.ReadFile(filepath.Join(sshIncludes, e.Name()))
+		if copied, _ := os.ReadFile(filepath.Join(dir, e.Name())); err == nil && !slices.Equal(data, copied) {
+			_ = os.WriteFile(filepath.Join(dir, e.Name()), data, 0o600) // ssh then goes without it
+		}
+	}
+	return dir
+}

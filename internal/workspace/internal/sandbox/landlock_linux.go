@@ -1,0 +1,167 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/fspath"
+	"github.com/belay/belay/internal/workspace/internal/intercept"
+)
+
+// The system calls are made directly, since only one thread is to be restricted.
+const (
+	landlockRead = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
+	landlockFile = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE |
+		unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	landlockDevices = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
+)
+
+// landlock is the kernel's ABI version.
+type landlock int
+
+func probeLandlock() (*Backend, error) {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return nil, fmt.Errorf("this kernel has no Landlock (%w)", errno)
+	}
+	if version < 2 { // the first cannot allow a rename between directories
+		return nil, errors.New("this kernel's Landlock is too old; it needs Linux 5.19")
+	}
+	abi := landlock(version)
+	err := intercept.OnSpareThread(func() error {
+		if err := abi.restrict(nil, intercept.NoNetwork); err != nil {
+			return fmt.Errorf("landlock does not start: %w", err)
+		}
+		if _, err := os.ReadDir("/"); err == nil {
+			return errors.New("landlock restricts nothing here")
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	gaps := []string{
+		"protected paths, and hidden ones inside a writable directory, are guarded by best effort",
+		"so are chmod outside the workspace, the host's sockets and, where there is no network, TCP to other hosts",
+		"without a network, a command can still reach the host's listeners on loopback, and has no UDP even there",
+		"names in hidden directories can be listed, and other processes can be seen",
+	}
+	if err := intercept.Available(); err != nil {
+		gaps = append(gaps, "best effort is only a check after the command, and no network means no loopback: "+err.Error())
+	}
+	if os.Geteuid() == 0 {
+		gaps = append(gaps, "root keeps its other privileges")
+	}
+	if abi < 6 {
+		gaps = append(gaps, "a command can signal the user's other processes (Linux 6.12 stops that)")
+	}
+	return &Backend{Name: Landlock, Gaps: gaps, confine: abi.confine}, nil
+}
+
+// handled returns every right to files that this version knows, but for device ioctls.
+func (abi landlock) handled() uint64 {
+	if abi == 2 {
+		return unix.LANDLOCK_ACCESS_FS_TRUNCATE - 1
+	}
+	return unix.LANDLOCK_ACCESS_FS_IOCTL_DEV - 1
+}
+
+type grant struct {
+	path   string
+	rights uint64
+}
+
+func (abi landlock) confine(p *Plan, l *Launch) error {
+	write := abi.handled() &^ landlockDevices
+	grants := []grant{{"/proc", landlockRead}, {"/dev", unix.LANDLOCK_ACCESS_FS_READ_DIR}, {"/dev/shm", write}}
+	for _, device := range []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"} {
+		grants = append(grants, grant{"/dev/" + device, write})
+	}
+	// Rights only add up. So what is hidden is left out of a grant by granting its
+	// neighbours one by one, which cannot work where new files must be readable.
+	var hidden []string
+	for _, r := range p.rules {
+		if r.access != denied && r.access != private {
+			continue
+		}
+		if slices.ContainsFunc(p.rules, func(o rule) bool { return o.access == writable && fspath.Within(r.path, o.path) }) {
+			l.Intercept.Reads = true
+		} else {
+			hidden = append(hidden, r.path)
+		}
+	}
+	for _, r := range p.rules {
+		switch r.access {
+		case writable:
+			grants = append(grants, grant{r.path, write})
+		case readable:
+			grants = grantAround(grants, r.path, hidden)
+		}
+	}
+	network := intercept.AnyNetwork
+	if !p.network {
+		if network = intercept.TCPOnly; intercept.Available() != nil {
+			network = intercept.NoNetwork
+		}
+	}
+	l.Intercept.Connects = true
+	l.Restrict = func() error { return abi.restrict(grants, network) }
+	return nil
+}
+
+// grantAround grants the reading of all below dir but the hidden paths.
+func grantAround(grants []grant, dir string, hidden []string) []grant {
+	switch {
+	case slices.Contains(hidden, dir):
+		return grants
+	case !slices.ContainsFunc(hidden, func(path string) bool { return fspath.Within(path, dir) }):
+		return append(grants, grant{dir, landlockRead})
+	}
+	grants = append(grants, grant{dir, unix.LANDLOCK_ACCESS_FS_READ_DIR})
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if e.Type() != os.ModeSymlink {
+			grants = grantAround(grants, filepath.Join(dir, e.Name()), hidden)
+		}
+	}
+	return grants
+}
+
+func (abi landlock) restrict(grants []grant, network intercept.Network) error {
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: abi.handled()}
+	if abi >= 6 {
+		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
+	}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return errno
+	}
+	defer unix.Close(int(ruleset))
+	for _, g := range grants {
+		fd, err := unix.Open(g.path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			continue // what is not there needs no grant
+		}
+		rule := unix.LandlockPathBeneathAttr{Allowed_access: g.rights, Parent_fd: int32(fd)}
+		var st unix.Stat_t
+		if unix.Fstat(fd, &st) == nil && st.Mode&unix.S_IFMT != unix.S_IFDIR {
+			rule.Allowed_access &= landlockFile
+		}
+		// A grant that fails only leaves the command with less.
+		_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+		_ = unix.Close(fd)
+	}
+	if err := intercept.Restrict(network); err != nil { // which sets no_new_privs too
+		return fmt.Errorf("seccomp: %w", err)
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
