@@ -241,10 +241,12 @@ func TestKeysTypedAheadNeverAnswerAQuestion(t *testing.T) {
 		burst = append(burst, "send-keys", "Enter", ";", "run-shell", "-d", "0.03", ";")
 	}
 	term.tmux(append(burst, "send-keys", "-l", "1y2\r")...)
-	term.see("Run this command?", "Your draft is kept: y2", "enter confirms")
+	term.see("Run this command?", "y2", "enter refuses")
 	term.lacks("unasked")
-	term.keys("Enter")
-	term.see("Over.", "› y2")
+	term.keys("Tab")
+	term.see("Your draft is kept: ")
+	term.pick("Yes")
+	term.see("Over.", "y2")
 	term.holds("unasked", "")
 }
 
@@ -255,7 +257,7 @@ func TestAnNAndEnterRefusesAndTheUsersOwnCommandCanBeRewound(t *testing.T) {
 	term.say("go")
 	term.see("1 match", "enter confirms")
 	term.keys("n")
-	term.see("draft is kept: n")
+	term.see("› n")
 	term.see("enter confirms")
 	term.keys("Enter", "Enter")
 	term.see("Over.")

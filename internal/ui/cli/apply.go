@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay"
-	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -25,7 +22,7 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		options.Rules = append(options.Rules, flagRules(p.settings(), policy.Deny, policy.Ask)...)
 		if isTerminal(a.stdin) {
-			options.Approve = a.confirm
+			options.Approve = newLineAsker(a.stdin, a.stderr).approve
 		}
 		err = r.run(p, options, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
 			return agent.Apply(ctx, r.options())
@@ -38,23 +35,6 @@ func (a *app) applyCommand() *cobra.Command {
 	flags = addRunFlags(command)
 	hide(command, "model", "base-url", "continue", "resume", "allow", "dry-run", "max-cost", "max-steps", "no-wasm-sandbox", "record")
 	return r.addFlags(command)
-}
-
-// confirm asks on the terminal.
-func (a *app) confirm(ctx context.Context, request belay.Request) (belay.Answer, error) {
-	parts := cmp.Or(strings.Join(request.Uncovered, "\n  "), request.Subject)
-	fmt.Fprint(a.stderr, plain.Text(fmt.Sprintf("This needs your approval: %s\n  %s\nGo ahead? [y/N] ", request.Description, parts)))
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // no line is a no
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-typed:
-		return belay.Answer{Allow: line == "y" || line == "yes"}, nil
-	case <-ctx.Done():
-		return belay.Answer{}, ctx.Err()
-	}
 }
 
 func (a *app) discardCommand() *cobra.Command {

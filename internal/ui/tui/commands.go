@@ -139,7 +139,7 @@ func (u *ui) model(name string) {
 			own = append(own, info)
 		}
 	}
-	m := &menu{title: "Model", search: true, facts: []fact{{text: style.Faint.Of("Prices are for a million tokens in and out. /model PROVIDER/MODEL takes any other.")}}}
+	m := &menu{title: "Model", kind: searchMenu, facts: []fact{{text: style.Faint.Of("Prices are for a million tokens in and out. /model PROVIDER/MODEL takes any other.")}}}
 	for _, info := range append(own, others...) {
 		hint := "unpriced"
 		if info.Price != nil {
@@ -147,7 +147,7 @@ func (u *ui) model(name string) {
 		}
 		m.choices = append(m.choices, choice{label: u.transcript.line(info.Name), hint: hint, do: func() { u.model(info.Name) }})
 	}
-	u.show(m)
+	u.showMenu(m)
 }
 
 func providerOf(name string) string {

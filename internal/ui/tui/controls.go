@@ -85,7 +85,7 @@ func (u *ui) mode(name string) {
 		}
 		picker.choices = append(picker.choices, choice{label: modeName(string(m.ID)), hint: m.About, do: func() { u.announceMode(m.ID) }})
 	}
-	u.show(picker)
+	u.showMenu(picker)
 }
 
 func (u *ui) permissions(args string) {
@@ -126,7 +126,7 @@ func (u *ui) revoke(which string) {
 		for _, rule := range grants {
 			picker.choices = append(picker.choices, choice{label: u.exactLine(rule.String()), do: func() { u.revoke(rule.String()) }})
 		}
-		u.show(picker)
+		u.showMenu(picker)
 		return
 	}
 	rule, err := controls.Revoke(u.agent, u.Home, which)
@@ -164,7 +164,7 @@ func (u *ui) sandbox(name string) {
 			}
 			picker.choices = append(picker.choices, choice{label: option[0], hint: option[1], do: func() { u.sandbox(option[0]) }})
 		}
-		u.show(picker)
+		u.showMenu(picker)
 		return
 	case "status":
 	case "default", "os":
@@ -210,5 +210,5 @@ func (u *ui) settings(string) {
 			m.facts = append(m.facts, fact{"Read     ", u.transcript.line(u.short(file))})
 		}
 	}
-	u.show(m)
+	u.showMenu(m)
 }

@@ -19,34 +19,33 @@ func edit(e *editor.Editor, msg tea.KeyPressMsg) bool {
 	return e.Key(msg.String())
 }
 
-func (u *ui) paste(text string) {
-	switch m := u.menu; {
-	case m == nil:
-		u.editor.Paste(text)
-		u.complete()
-	case m.writing, m.search:
-		m.input.Paste(text)
-		if m.search {
-			m.selected = 0
-		}
-	case m.question:
-		u.editor.Paste(text)
-		u.disarm()
+// keyName is the name of a key that is not text. Typed text has none, whatever it spells.
+func keyName(msg tea.KeyPressMsg) string {
+	if msg.Text != "" {
+		return ""
 	}
+	return msg.String()
+}
+
+func isInterruptKey(key string) bool { return key == "esc" || key == "alt+esc" || key == "ctrl+c" }
+
+func (u *ui) paste(text string) {
+	if u.menu != nil {
+		u.menuPaste(text)
+		return
+	}
+	u.editor.Paste(text)
+	u.complete()
 }
 
 func (u *ui) key(msg tea.KeyPressMsg) {
-	key := msg.String()
-	if msg.Text != "" {
-		key = "" // typed text, whatever it spells
-	}
+	key := keyName(msg)
 	switch {
 	case u.leaving:
 	case key == "ctrl+z":
 		u.do(tea.Suspend)
 	case u.menu != nil:
 		u.menuKey(msg)
-		u.sendWaiting()
 	case u.completionKey(key):
 	case u.controlKey(key):
 		u.completion.items = nil
@@ -64,7 +63,7 @@ func (u *ui) controlKey(key string) bool {
 		u.editor.Replace(1, "\n")
 	case key == "enter":
 		u.submit()
-	case (key == "esc" || key == "alt+esc" || key == "ctrl+c") && u.busy() && u.work.ctx.Err() == nil:
+	case isInterruptKey(key) && u.busy() && u.work.ctx.Err() == nil:
 		u.interrupt()
 	case key == "ctrl+c" && !empty:
 		u.editor.Set("")
@@ -99,9 +98,9 @@ func (u *ui) controlKey(key string) bool {
 const leaveHint = "Press Ctrl+C again to leave"
 
 func (u *ui) searchHistory() {
-	m := &menu{title: "Earlier prompts", search: true}
+	m := &menu{title: "Earlier prompts", kind: searchMenu}
 	for _, entry := range slices.Backward(u.history.Entries) {
 		m.choices = append(m.choices, choice{label: u.transcript.line(entry), do: func() { u.editor.Set(entry) }})
 	}
-	u.show(m)
+	u.showMenu(m)
 }

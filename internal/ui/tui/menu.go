@@ -1,47 +1,48 @@
 package tui
 
 import (
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/belay/belay/internal/ui/tui/editor"
 )
 
-// A question takes an answer only after the keys have been still for this long,
-// and for longer if a message is half written.
+// menuKind says how a menu takes keys.
+type menuKind int
+
 const (
-	quiet         = 400 * time.Millisecond
-	quietDrafting = 1200 * time.Millisecond
+	// pickerMenu is a numbered list that the person asked for.
+	pickerMenu menuKind = iota
+	// searchMenu is a list that typing narrows.
+	searchMenu
+	// questionMenu asks for consent. Keys meant for something else may be on their way to it; see answer.go.
+	questionMenu
 )
 
-// menu is a question or a picker. Its texts are clean.
+// menu is a question or a list of choices. Its texts are safe to print.
 type menu struct {
+	kind  menuKind
 	title string
 	// body is shown whole: in place if it fits, else in the scrollback.
 	body    func(width int) []string
 	facts   []fact
 	choices []choice
-	// search lets typing narrow the choices, which then have no numbers.
-	search bool
-	// question marks a menu that came up unasked, so that keys may be on their way to it.
-	question bool
-	call     int // the call that it is about
-	no       int // its choice that refuses
-	cancel   func()
+	// yes and no are the choices that those words stand for at a question.
+	yes, no int
+	// call is the number of the call that a question is about.
+	call int
+	// cancel, if set, runs when Esc closes the menu.
+	cancel func()
 
-	selected int
-	beforeNo int
-	armed    bool
-	arming   int // counts the waits, of which only the last arms
-	writing  bool
-	input    editor.Editor // the search, or the feedback
-	laid     []string
-	laidFor  int
-	spilled  bool
+	selected        int
+	input           editor.Editor // the search, or the feedback
+	writingFeedback bool
+	answer          answerState
+
+	bodyLines        []string
+	bodyWidth        int
+	bodyInScrollback bool
 }
 
 type fact struct{ label, text string }
@@ -50,115 +51,146 @@ type choice struct {
 	label, hint string
 	preview     func() []string
 	do          func()
-	// write, in place of do, first takes a line of text.
-	write func(text string)
+	// withFeedback, in place of do, takes the person's words.
+	withFeedback func(text string)
 }
 
-func (u *ui) show(m *menu) {
-	u.menu, u.completion.items = m, nil
-	if m.armed = !m.question; m.question {
-		if m.beforeNo = m.selected; u.draftIs("n", "no") {
-			m.selected = m.no
-		}
-		u.disarm()
+func (u *ui) showMenu(m *menu) {
+	u.closeMenu()
+	u.menu = m
+	u.completion.items = nil
+	if m.kind == questionMenu {
+		u.beginQuestion()
 	}
 }
 
-func (u *ui) disarm() {
-	m, wait := u.menu, quiet
-	if u.editor.Text() != "" {
-		wait = quietDrafting
+// closeMenu gives whatever was typed at the menu, and not sent, back to the draft.
+func (u *ui) closeMenu() {
+	m := u.menu
+	if m == nil {
+		return
 	}
-	m.armed = false
-	m.arming++
-	arming := m.arming
-	u.after(wait, func() {
-		if m.arming == arming && u.menu == m {
-			if m.armed = true; len(u.outbox) > 0 { // its body is still being printed
-				u.disarm()
-			}
-		}
-	})
+	u.menu = nil
+	if kept := m.answer.keptDraft; kept.Text() != "" {
+		u.lastKeptDraft = kept.Text()
+		kept.AppendLine(u.editor.Expanded())
+		u.editor = kept
+	}
+	if m.kind == questionMenu {
+		u.editor.AppendLine(m.input.Expanded())
+	}
 }
 
-func (m *menu) visible() []choice {
-	if !m.search {
+// visibleChoices are those that match the search.
+func (m *menu) visibleChoices() []choice {
+	if m.kind != searchMenu {
 		return m.choices
 	}
+	search := strings.ToLower(m.input.Text())
 	var found []choice
 	for _, c := range m.choices {
-		if strings.Contains(strings.ToLower(c.label+" "+c.hint), strings.ToLower(m.input.Text())) {
+		if strings.Contains(strings.ToLower(c.label+" "+c.hint), search) {
 			found = append(found, c)
 		}
 	}
 	return found
 }
 
+// moveSelection reports whether key is one that moves it.
+func (m *menu) moveSelection(key string) bool {
+	switch key {
+	case "up", "ctrl+p":
+		m.selected = max(m.selected-1, 0)
+	case "down", "ctrl+n":
+		last := max(len(m.visibleChoices())-1, 0)
+		m.selected = min(m.selected+1, last)
+	default:
+		return false
+	}
+	return true
+}
+
+// numberedChoice returns the index of the choice whose number text is.
+func (m *menu) numberedChoice(text string) (index int, ok bool) {
+	if len(text) != 1 || text[0] < '1' || text[0] > '9' {
+		return 0, false
+	}
+	index = int(text[0] - '1')
+	return index, index < len(m.choices)
+}
+
 func (u *ui) menuKey(msg tea.KeyPressMsg) {
-	m, key := u.menu, msg.String()
-	choices := m.visible()
-	number, _ := strconv.Atoi(key)
+	m := u.menu
+	key := keyName(msg)
 	switch {
-	case key == "esc" && m.writing:
-		m.writing = false
-	case key == "esc", key == "alt+esc", key == "ctrl+c":
-		if u.menu = nil; m.cancel != nil {
+	case key == "esc" && m.writingFeedback:
+		m.writingFeedback = false
+	case isInterruptKey(key):
+		u.closeMenu()
+		if m.cancel != nil {
 			m.cancel()
 		}
-	case m.writing && key == "enter":
-		u.menu = nil
-		choices[m.selected].write(strings.TrimSpace(m.input.Expanded()))
-	case m.writing:
-		edit(&m.input, msg)
-	case !m.armed:
-		if number == 0 || u.editor.Text() != "" { // a lone digit is an answer that came too soon
-			u.draft(msg)
+	case m.kind == questionMenu:
+		u.questionKey(msg)
+	case m.kind == searchMenu:
+		u.searchKey(msg)
+	default:
+		u.pickerKey(msg)
+	}
+}
+
+func (u *ui) searchKey(msg tea.KeyPressMsg) {
+	m := u.menu
+	switch key := keyName(msg); {
+	case m.moveSelection(key):
+	case key == "enter":
+		if len(m.visibleChoices()) > 0 {
+			u.choose(m.selected)
 		}
-		u.disarm()
-	case key == "up", key == "ctrl+p":
-		m.selected = max(m.selected-1, 0)
-	case key == "down", key == "ctrl+n":
-		m.selected = max(min(m.selected+1, len(choices)-1), 0)
-	case key == "enter" && len(choices) > 0:
-		u.choose(choices[m.selected])
-	case m.search:
+	default:
 		edit(&m.input, msg)
 		m.selected = 0
-	case number >= 1 && number <= len(choices) && (!m.question || !u.drafting()):
-		m.selected = number - 1
-		u.choose(choices[m.selected])
-	case m.question && u.draft(msg): // the person is still writing their message
-		u.disarm()
 	}
 }
 
-// draft gives a key to the message that is being written. A draft that says no
-// moves the selection there, so that the Enter which follows it approves nothing.
-func (u *ui) draft(msg tea.KeyPressMsg) bool {
-	m, refused := u.menu, u.draftIs("n", "no")
-	used := edit(&u.editor, msg)
-	switch refuses := u.draftIs("n", "no"); {
-	case refuses && !refused:
-		m.selected, m.beforeNo = m.no, m.selected
-	case refused && !refuses:
-		m.selected = m.beforeNo
+// pickerKey closes the picker at the first letter, so that neither a digit in a sentence nor its Enter picks anything.
+func (u *ui) pickerKey(msg tea.KeyPressMsg) {
+	m := u.menu
+	index, isNumber := m.numberedChoice(msg.Text)
+	switch key := keyName(msg); {
+	case m.moveSelection(key):
+	case key == "enter":
+		u.choose(m.selected)
+	case isNumber:
+		u.choose(index)
+	case msg.Text != "":
+		u.closeMenu()
+		u.editor.Insert(msg.Text)
+		u.complete()
 	}
-	return used
 }
 
-// drafting reports whether a message is half written. A bare yes or no is meant for the question.
-func (u *ui) drafting() bool { return !u.draftIs("", "y", "yes", "n", "no") }
-
-func (u *ui) draftIs(words ...string) bool {
-	return slices.Contains(words, strings.ToLower(strings.TrimSpace(u.editor.Text())))
+func (u *ui) menuPaste(text string) {
+	switch m := u.menu; {
+	case m.kind == searchMenu:
+		m.input.Paste(text)
+		m.selected = 0
+	case m.kind == questionMenu:
+		u.questionPaste(text)
+	default:
+		u.closeMenu()
+		u.editor.Paste(text)
+	}
 }
 
-func (u *ui) choose(c choice) {
-	if u.menu.question && !u.drafting() {
-		u.editor.Set("")
+func (u *ui) choose(index int) {
+	m := u.menu
+	m.selected = index
+	chosen := m.visibleChoices()[index]
+	if chosen.withFeedback != nil {
+		m.writingFeedback = true
+		return
 	}
-	if u.menu.writing = c.write != nil; c.write == nil {
-		u.menu = nil
-		c.do()
-	}
+	u.closeMenu()
+	chosen.do()
 }

@@ -1,12 +1,12 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/tui/editor"
 	"github.com/belay/belay/internal/ui/tui/style"
 )
 
@@ -19,23 +19,26 @@ func (u *ui) fitMenu() {
 	if m == nil || m.body == nil {
 		return
 	}
-	if m.laidFor != u.columns() && !m.spilled {
-		m.laid, m.laidFor = m.body(u.columns()), u.columns()
+	if m.bodyWidth != u.columns() && !m.bodyInScrollback {
+		m.bodyWidth = u.columns()
+		m.bodyLines = m.body(m.bodyWidth)
 	}
-	tooTall := func() bool {
-		var f frame
-		u.drawMenu(&f)
-		return len(f.lines) > u.liveRows()
-	}
-	if !m.spilled && tooTall() {
+	if !m.bodyInScrollback && u.menuIsTooTall() {
 		u.transcript.paragraph(u.menuTitle()...)
-		u.print(m.laid...)
-		m.spilled, u.transcript.shown = true, m.call
+		u.print(m.bodyLines...)
+		m.bodyInScrollback = true
+		u.transcript.shown = m.call
 	}
-	if len(m.facts) > 0 && tooTall() {
+	if len(m.facts) > 0 && u.menuIsTooTall() {
 		u.transcript.paragraph(u.menuFacts()...)
 		m.facts = nil
 	}
+}
+
+func (u *ui) menuIsTooTall() bool {
+	var f frame
+	u.drawMenu(&f)
+	return len(f.lines) > u.liveRows()
 }
 
 func (u *ui) menuFacts() (lines []string) {
@@ -47,90 +50,75 @@ func (u *ui) menuFacts() (lines []string) {
 
 func (u *ui) menuTitle() []string {
 	colour := style.Faint
-	if u.menu.question {
+	if u.menu.kind == questionMenu {
 		colour = style.Yellow
 	}
 	return append([]string{u.rule(colour)}, style.Item("  ", style.Bold.Of(u.menu.title), u.columns())...)
 }
 
 func (u *ui) drawMenu(f *frame) {
-	m, width := u.menu, u.columns()
-	if m.spilled {
-		f.add("")
-		f.add(style.Item("  ", style.Bold.Of(m.title)+style.Yellow.Of(fmt.Sprintf("  ↑ %s above", plain.Count(len(m.laid), "line"))), width)...)
-	} else {
-		if !u.blank {
-			f.add("")
-		}
-		f.add(u.menuTitle()...)
-		if len(m.laid) > 0 {
-			f.add(m.laid...)
-			f.add("")
-		}
-	}
+	m := u.menu
+	u.drawMenuBody(f)
 	if len(m.facts) > 0 {
 		f.add(u.menuFacts()...)
 		f.add("")
 	}
-	if m.search {
-		u.drawInput(f, "  "+style.Faint.Of("Search: "))
+	if m.kind == searchMenu {
+		u.drawInput(f, "  "+style.Faint.Of("Search: "), &m.input)
 	}
 	u.drawChoices(f)
-	if draft := u.editor.Text(); m.question && draft != "" {
-		f.add(style.Faint.Of("  Your draft is kept: ") + u.transcript.line(lastBytes(draft, max(width-24, 8))))
+	if draft := m.answer.keptDraft.Text(); draft != "" {
+		end := lastBytes(draft, max(u.columns()-24, 8))
+		f.add(style.Faint.Of("  Your draft is kept: ") + u.transcript.line(end))
 	}
-	f.add("  " + style.Faint.Of(u.menuKeys()))
+	f.add(style.Item("  ", style.Faint.Of(u.menuKeys()), u.columns())...)
 	if m.call != 0 && u.height >= roomyHeight {
 		f.add(u.rule(style.Faint))
 		f.add(u.footer()...)
 	}
 }
 
-func (u *ui) drawInput(f *frame, label string) {
+func (u *ui) drawMenuBody(f *frame) {
+	m := u.menu
+	if m.bodyInScrollback {
+		above := fmt.Sprintf("  ↑ %s above", plain.Count(len(m.bodyLines), "line"))
+		f.add("")
+		f.add(style.Item("  ", style.Bold.Of(m.title)+style.Yellow.Of(above), u.columns())...)
+		return
+	}
+	if !u.blank {
+		f.add("")
+	}
+	f.add(u.menuTitle()...)
+	if len(m.bodyLines) > 0 {
+		f.add(m.bodyLines...)
+		f.add("")
+	}
+}
+
+func (u *ui) drawInput(f *frame, label string, input *editor.Editor) {
 	indent := style.Width(label)
-	lines, x, y := u.menu.input.View(u.columns()-indent-1, 4)
+	lines, x, y := input.View(u.columns()-indent-1, 4)
 	f.point(indent+x, y)
 	f.add(style.Hang(label, strings.Repeat(" ", indent), lines)...)
 }
 
 func (u *ui) drawChoices(f *frame) {
 	m := u.menu
-	choices := m.visible()
+	choices := m.visibleChoices()
 	rows := len(choices)
-	if !m.question {
+	if m.kind != questionMenu {
 		rows = min(rows, max(min(u.height-14, 10), 3))
 	}
-	top, labels := max(m.selected-rows+1, 0), 0
+	labelWidth := 0
 	for _, c := range choices {
 		if c.hint != "" {
-			labels = max(labels, min(style.Width(c.label), u.columns()*3/5))
+			labelWidth = max(labelWidth, min(style.Width(c.label), u.columns()*3/5))
 		}
 	}
+	top := max(m.selected-rows+1, 0)
 	for i := top; i < top+rows; i++ {
-		c, marker := choices[i], "  "
-		if !m.search {
-			marker += style.Faint.Of(strconv.Itoa(i+1) + ". ")
-		}
-		text := c.label
-		if c.hint != "" {
-			text = style.Pad(style.Fit(text, labels), labels)
-		}
-		if i == m.selected {
-			if marker = style.Cyan.Of("❯") + marker[1:]; m.armed {
-				text = style.Cyan.Of(style.Bold.Of(text))
-			}
-			if !m.search {
-				f.point(0, 0)
-			}
-		}
-		if !m.search && c.hint == "" {
-			f.add(style.Item(marker, text, u.columns())...)
-		} else {
-			f.add(marker + text + "  " + style.Faint.Of(c.hint))
-		}
-		if i == m.selected && m.writing {
-			u.drawInput(f, style.Cyan.Of("     › "))
-		}
+		u.drawChoice(f, i, choices[i], labelWidth)
 	}
 	if len(choices) == 0 {
 		f.add(style.Faint.Of("  Nothing matches."))
@@ -141,23 +129,71 @@ func (u *ui) drawChoices(f *frame) {
 	f.add("")
 }
 
+func (u *ui) drawChoice(f *frame, index int, c choice, labelWidth int) {
+	m := u.menu
+	selected := index == m.selected
+	numbered := m.kind != searchMenu
+	marker := "  "
+	if selected {
+		marker = style.Cyan.Of("❯") + " "
+	}
+	if numbered {
+		marker += style.Faint.Of(strconv.Itoa(index+1) + ". ")
+	}
+	text := c.label
+	if c.hint != "" {
+		text = style.Pad(style.Fit(text, labelWidth), labelWidth)
+	}
+	if selected && m.takesAnswers() {
+		text = style.Cyan.Of(style.Bold.Of(text))
+	}
+	if selected && numbered {
+		f.point(0, 0)
+	}
+	if numbered && c.hint == "" {
+		f.add(style.Item(marker, text, u.columns())...)
+	} else {
+		f.add(marker + text + "  " + style.Faint.Of(c.hint))
+	}
+	if !selected || m.kind != questionMenu {
+		return
+	}
+	if m.writingFeedback {
+		u.drawInput(f, style.Cyan.Of("     › "), &m.input)
+	} else if u.editor.Text() != "" {
+		u.drawInput(f, style.Cyan.Of("     › "), &u.editor)
+	}
+}
+
+func (m *menu) takesAnswers() bool { return m.kind != questionMenu || m.answer.ready }
+
 func (u *ui) menuKeys() string {
 	m := u.menu
+	if m.kind == questionMenu {
+		return u.questionKeys()
+	}
+	if count := len(m.visibleChoices()); count > 7 {
+		return fmt.Sprintf("%d of %d · enter chooses · esc closes", m.selected+1, count)
+	}
+	return "↑↓ · enter chooses · esc closes"
+}
+
+func (u *ui) questionKeys() string {
+	const keep = "tab keeps the draft for later · esc stops"
+	m := u.menu
 	switch {
-	case m.writing:
+	case m.writingFeedback:
 		return "enter sends · esc goes back"
-	case !m.armed:
+	case !m.answer.ready:
 		return "…"
-	case m.question:
-		ahead := ""
-		if u.transcript.waiting != nil {
-			ahead = " · nothing is written yet"
-		}
-		return "↑↓ · enter confirms · esc stops" + ahead
+	case u.reply() == otherWords && m.choices[m.no].withFeedback == nil:
+		return "enter refuses · " + keep
+	case u.reply() == otherWords && u.draftIsCommand():
+		return "a command has to wait for your answer · " + keep
+	case u.reply() == otherWords:
+		return "enter refuses with these words · " + keep
+	case u.transcript.waiting != nil:
+		return "↑↓ · enter confirms · esc stops · nothing is written yet"
 	}
-	position := ""
-	if n := len(m.visible()); n > 7 {
-		position = fmt.Sprintf("%d of %d · ", m.selected+1, n)
-	}
-	return cmp.Or(position, "↑↓ · ") + "enter chooses · esc closes"
+	return "↑↓ · enter confirms · esc stops"
 }

@@ -29,6 +29,7 @@ func (u *ui) submit() {
 		m = message{"/help", "/help"}
 	}
 	u.editor.Set("")
+	u.lastKeptDraft = ""
 	u.dispatch(m)
 }
 

@@ -16,11 +16,9 @@ import (
 // approve puts a request on the screen. It runs on the agent's goroutine.
 func (u *ui) approve(ctx context.Context, request belay.Request) (belay.Answer, error) {
 	answers := make(chan belay.Answer, 1)
-	var m *menu
 	u.send(step(func() {
 		u.transcript.settle()
-		m = question{u, request, answers}.menu()
-		u.show(m)
+		u.showMenu(question{u, request, answers}.menu())
 		u.ring()
 	}))
 	select {
@@ -28,8 +26,8 @@ func (u *ui) approve(ctx context.Context, request belay.Request) (belay.Answer, 
 		return answer, nil
 	case <-ctx.Done():
 		u.send(step(func() {
-			if u.menu == m {
-				u.menu = nil
+			if u.menu != nil && u.menu.call == request.Call {
+				u.closeMenu()
 			}
 		}))
 		return belay.Answer{}, ctx.Err()
@@ -52,8 +50,8 @@ func (u *ui) exact(text string) string {
 func (u *ui) exactLine(text string) string { return strings.ReplaceAll(u.exact(text), "\n", `\n`) }
 
 func (q question) menu() *menu {
-	m := &menu{question: true, call: q.Call, cancel: q.ui.interrupt, body: q.body, facts: q.facts()}
-	no := choice{label: "No, and say what to do instead", write: func(feedback string) { q.answers <- belay.Answer{Feedback: feedback} }}
+	m := &menu{kind: questionMenu, call: q.Call, cancel: q.ui.interrupt, body: q.body, facts: q.facts()}
+	no := choice{label: "No, and say what to do instead", withFeedback: func(feedback string) { q.answers <- belay.Answer{Feedback: feedback} }}
 	switch q.Kind {
 	case belay.RequestPlan:
 		no.label = "No, keep planning, and say what to change"
@@ -136,7 +134,7 @@ func (q question) yes(label string, first func() error, remember ...policy.Rule)
 		if first != nil {
 			if err := first(); err != nil {
 				q.ui.transcript.fail(err)
-				q.ui.show(q.menu())
+				q.ui.showMenu(q.menu())
 				return
 			}
 		}

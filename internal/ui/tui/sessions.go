@@ -199,12 +199,12 @@ func (u *ui) resume(id string) {
 				u.transcript.note("There is no other session in this directory.")
 				return
 			}
-			m := &menu{title: "Resume which session?", search: true}
+			m := &menu{title: "Resume which session?", kind: searchMenu}
 			for _, s := range found {
 				hint := s.Updated.Local().Format("Jan 2 15:04") + " · " + plain.Count(s.Turns, "turn")
 				m.choices = append(m.choices, choice{label: u.transcript.line(s.Prompt), hint: hint, do: func() { u.resume(s.ID) }})
 			}
-			u.show(m)
+			u.showMenu(m)
 		}
 	})
 }

@@ -8,8 +8,8 @@ import (
 // askTrust asks about a project's settings, before any agent has read them.
 func (u *ui) askTrust(settings *config.Settings) {
 	open := func() { u.open(u.Options) }
-	u.show(&menu{
-		title: "Trust this project's settings?", question: true, cancel: u.leave,
+	u.showMenu(&menu{
+		title: "Trust this project's settings?", kind: questionMenu, cancel: u.leave, no: 0, yes: 1,
 		facts: []fact{{text: "They allow or run things, so they are held back until you trust them. The project's deny and ask rules apply either way."}},
 		body: func(width int) (lines []string) {
 			for _, held := range settings.Held {

@@ -44,6 +44,7 @@ func Run(ctx context.Context, cfg Config) error {
 	program := tea.NewProgram(u, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120), tea.WithFilter(u.screen.filter),
 		tea.WithColorProfile(colorprofile.ANSI)) // it is all that is used, and detection may run a program
 	u.send = program.Send
+	u.after = u.startTimer
 	u.Options.Speculate, u.Options.Approve = true, u.approve
 	dismiss := guardTerminal()
 	_, err := program.Run()
@@ -64,6 +65,8 @@ type ui struct {
 	Config
 	screen
 	send func(tea.Msg)
+	// after runs a step later.
+	after func(time.Duration, step)
 
 	agent      *belay.Agent
 	status     belay.Status
@@ -72,14 +75,15 @@ type ui struct {
 	// firstProvider is the one that Options.BaseURL was given for.
 	firstProvider string
 
-	editor       editor.Editor
-	history      *editor.History
-	completion   completion
-	menu         *menu
-	hint         string // shown in the footer until the next key
-	armedToLeave bool
-	lastKey      string
-	lastKeyAt    time.Time
+	editor        editor.Editor
+	history       *editor.History
+	completion    completion
+	menu          *menu
+	lastKeptDraft string // the draft that Tab set aside at the last question
+	hint          string // shown in the footer until the next key
+	armedToLeave  bool
+	lastKey       string
+	lastKeyAt     time.Time
 
 	work     work
 	later    []message   // waiting for the work to end
@@ -113,6 +117,7 @@ func (u *ui) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case step:
 		msg()
 	}
+	u.sendWaiting()
 	u.fitMenu()
 	u.do(u.flush())
 	if u.leaving && len(u.outbox) == 0 {
@@ -128,7 +133,7 @@ func (u *ui) do(command tea.Cmd) { u.commands = append(u.commands, command) }
 // aside runs something slow off the loop, and then the step that it returns.
 func (u *ui) aside(slow func() step) { u.do(func() tea.Msg { return slow() }) }
 
-func (u *ui) after(wait time.Duration, s step) {
+func (u *ui) startTimer(wait time.Duration, s step) {
 	u.do(tea.Tick(wait, func(time.Time) tea.Msg { return s }))
 }
 
@@ -175,7 +180,6 @@ func (u *ui) begin(label string, run func(context.Context) step) {
 				u.status = u.agent.Status()
 			}
 			then()
-			u.sendWaiting()
 		}
 	})
 }
@@ -195,10 +199,7 @@ func (u *ui) interrupt() {
 	u.work.cancel()
 	u.work.label = "Stopping"
 	for _, waiting := range u.later {
-		if u.editor.Text() != "" {
-			u.editor.Insert("\n")
-		}
-		u.editor.Paste(waiting.text)
+		u.editor.AppendLine(waiting.text)
 	}
 	u.later = nil
 }

@@ -25,7 +25,7 @@ func (u *ui) rewind(args string) {
 
 // pickPoint offers the turns, and the person's own commands that changed something, the latest first.
 func (u *ui) pickPoint(turns []*history.Turn) {
-	m := &menu{title: "Rewind to before what?", search: true}
+	m := &menu{title: "Rewind to before what?", kind: searchMenu}
 	var later []*history.Changes
 	offer := func(label string, at time.Time, own []*history.Changes, target belay.RewindOptions) {
 		undone := later
@@ -56,7 +56,7 @@ func (u *ui) pickPoint(turns []*history.Turn) {
 		u.transcript.note("There is nothing to rewind.")
 		return
 	}
-	u.show(m)
+	u.showMenu(m)
 }
 
 func (u *ui) takenBack(changes []*history.Changes) []string {
@@ -113,14 +113,15 @@ func (u *ui) confirm(title string, restore restorer, choices func(force bool) []
 			if u.report(err); err != nil {
 				return
 			}
-			m := &menu{title: title, choices: append(choices(conflicts), choice{label: "Cancel", do: func() {}})}
+			m := &menu{kind: questionMenu, title: title, choices: append(choices(conflicts), choice{label: "Cancel", do: func() {}})}
+			m.no = len(m.choices) - 1
 			if _, details, _ := strings.Cut(plan.String(), "\n"); details != "" { // the title stands for its heading
 				m.body = func(width int) []string { return u.indented(details, width) }
 			}
 			if conflicts {
 				m.selected = len(m.choices) - 1
 			}
-			u.show(m)
+			u.showMenu(m)
 		}
 	})
 }
@@ -155,7 +156,7 @@ func (u *ui) discard(string) {
 		return
 	}
 	agent := u.agent
-	u.show(&menu{title: "Drop all changes of this dry run?", selected: 1, choices: []choice{{label: "Discard them", do: func() {
+	u.showMenu(&menu{title: "Drop all changes of this dry run?", kind: questionMenu, selected: 1, no: 1, choices: []choice{{label: "Discard them", do: func() {
 		u.begin("Discarding", func(ctx context.Context) step {
 			err := agent.Discard(ctx)
 			return func() {

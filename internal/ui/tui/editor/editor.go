@@ -57,6 +57,18 @@ func (e *Editor) Paste(text string) {
 	e.Insert(text)
 }
 
+// AppendLine adds text, if there is any, at the end and on a line of its own.
+func (e *Editor) AppendLine(text string) {
+	if text == "" {
+		return
+	}
+	e.cursor = len(e.text)
+	if e.text != "" {
+		e.Insert("\n")
+	}
+	e.Paste(text)
+}
+
 // Key applies an editing key, named as Bubble Tea names it, and reports whether it is one.
 func (e *Editor) Key(key string) bool {
 	switch key {
