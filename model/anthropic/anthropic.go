@@ -6,111 +6,127 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
-	"sync"
 	"time"
-
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/internal/vertex"
 	"github.com/belay/belay/model/internal/wire"
 )
 
-// The API versions of the services that do not follow the SDK's.
+// The version of the API that each service is asked for.
 const (
+	currentVersion    = "2026-10-21"
 	compatibleVersion = "2023-06-01"
 	vertexVersion     = "vertex-2023-10-16"
 )
 
+const versionHeader = "Anthropic-Version"
+
 type provider struct {
 	endpoint model.Endpoint
-	vertex   *vertex.Project
-	// platform returns the options that say where to go and how to be let in.
-	platform func() ([]option.RequestOption, error)
+	prepare  func(model.Request) (wire.Post, error)
 }
 
 // New returns the provider for an endpoint of kind anthropic, anthropic-compatible,
 // bedrock or vertex. Only the last two look beyond the endpoint, for their cloud's
 // usual credentials, and only when APIKey is empty.
 func New(e model.Endpoint) (model.Provider, error) {
-	p := &provider{endpoint: e}
-	var options []option.RequestOption
-	p.platform = func() ([]option.RequestOption, error) { return options, nil }
+	var prepare func(model.Request) (wire.Post, error)
 	switch e.Provider {
 	case "anthropic":
 		e.BaseURL = cmp.Or(e.BaseURL, "https://api.anthropic.com")
-		options = append(options, option.WithAPIKey(e.APIKey))
+		prepare = direct{e}.prepare
 	case "anthropic-compatible":
-		options = append(options, option.WithHeader("anthropic-version", compatibleVersion))
-		if e.APIKey != "" { // servers differ in which of the two they read
-			options = append(options, option.WithHeader("X-Api-Key", e.APIKey), option.WithHeader("Authorization", "Bearer "+e.APIKey))
-		}
+		prepare = direct{e}.prepare
 	case "bedrock":
-		p.platform = sync.OnceValues(func() ([]option.RequestOption, error) { return loadBedrock(e) })
+		prepare = newBedrock(e).prepare
 		if e.BaseURL == "" {
-			return p, nil // the address follows from the region, which a profile may hold
+			return &provider{e, prepare}, nil // the address follows from the region, which a profile may hold
 		}
 	case "vertex":
-		var err error
-		if p.vertex, err = vertex.New(e); err != nil {
+		project, err := vertex.New(e)
+		if err != nil {
 			return nil, err
 		}
-		e.BaseURL = p.vertex.BaseURL
-		options = append(options, option.WithHeaderDel("anthropic-version"), option.WithMiddleware(p.vertex.Authorize))
+		e.BaseURL = project.BaseURL
+		prepare = onVertex{e, project}.prepare
 	default:
 		return nil, fmt.Errorf("the anthropic adapter does not serve %q", e.Provider)
 	}
 	if err := wire.CheckEndpoint(e); err != nil {
 		return nil, err
 	}
-	p.endpoint = e
-	return p, nil
+	return &provider{e, prepare}, nil
 }
 
 func (p *provider) Stream(ctx context.Context, req model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-	return wire.Exchange{
-		Endpoint: p.endpoint, Request: req, Handle: (&reader{}).handle,
-		Send: func(ctx context.Context) (*http.Response, error) { return p.send(ctx, req) },
-	}.Run(ctx, onDelta)
+	exchange := wire.Exchange{
+		Endpoint: p.endpoint,
+		Request:  req,
+		Prepare:  p.prepare,
+		Framings: bedrockFraming,
+		Handle:   newReader().handle,
+	}
+	return exchange.Run(ctx, onDelta)
 }
 
-func (p *provider) send(ctx context.Context, req model.Request) (*http.Response, error) {
-	platform, err := p.platform()
-	if err != nil {
-		return nil, err
-	}
-	body, path := wire.NewBody(req), "v1/messages"
-	if p.vertex != nil {
-		body.Raw(`{"anthropic_version":`).String(vertexVersion)
-		path = p.vertex.Path("anthropic", vertexID(req.Model)) + ":streamRawPredict"
+// direct is Anthropic's own service, or a server that imitates it.
+type direct struct{ endpoint model.Endpoint }
+
+type directBody struct {
+	Model  string `json:"model"`
+	Stream bool   `json:"stream"`
+	request
+}
+
+func (d direct) prepare(req model.Request) (wire.Post, error) {
+	key := d.endpoint.APIKey
+	header := map[string]string{"Accept": "application/json"}
+	if d.endpoint.Provider == "anthropic" {
+		header[versionHeader] = currentVersion
+		header["Authorization"] = "Bearer " + key
 	} else {
-		body.Raw(`{"model":`).String(req.Model)
+		header[versionHeader] = compatibleVersion
+		if key != "" { // servers differ in which of the two they read
+			header["Authorization"] = "Bearer " + key
+			header["X-Api-Key"] = key
+		}
 	}
-	writeRequest(body, req)
-	options := []option.RequestOption{
-		option.WithoutOpenTelemetry(), option.WithMaxRetries(0), option.WithHTTPClient(wire.Client()),
-		option.WithMiddleware(wire.CheckStatus), option.WithRequestBody("application/json", body.Bytes()),
-	}
-	if p.endpoint.BaseURL != "" {
-		options = append(options, option.WithBaseURL(p.endpoint.BaseURL))
-	}
-	for name, value := range p.endpoint.Headers {
-		options = append(options, option.WithHeader(name, value))
-	}
-	client := sdk.Client{Options: platform} // unlike NewClient, this reads no environment
-	var res *http.Response
-	err = client.Post(ctx, path, nil, &res, options...)
-	return res, err
+	return wire.Post{
+		URL:    wire.URL(d.endpoint.BaseURL, "v1/messages"),
+		Header: wire.Header(header, d.endpoint),
+		Body:   &directBody{Model: req.Model, Stream: true, request: newRequest(req)},
+	}, nil
+}
+
+// onVertex is Claude on Vertex AI, which takes the model in the path and the version in the body.
+type onVertex struct {
+	endpoint model.Endpoint
+	project  *vertex.Project
+}
+
+type vertexBody struct {
+	Version string `json:"anthropic_version"`
+	Stream  bool   `json:"stream"`
+	request
+}
+
+func (v onVertex) prepare(req model.Request) (wire.Post, error) {
+	return wire.Post{
+		URL:       v.project.ModelURL("anthropic", vertexID(req.Model)) + ":streamRawPredict",
+		Header:    wire.Header(map[string]string{"Accept": "application/json"}, v.endpoint),
+		Body:      &vertexBody{Version: vertexVersion, Stream: true, request: newRequest(req)},
+		Authorize: v.project.Authorize,
+	}, nil
 }
 
 // vertexID writes a dated id as Vertex does: claude-haiku-4-5@20251001.
 func vertexID(id string) string {
-	i := strings.LastIndexByte(id, '-')
-	if _, err := time.Parse("20060102", id[i+1:]); i > 0 && err == nil {
-		return id[:i] + "@" + id[i+1:]
+	dash := strings.LastIndexByte(id, '-')
+	date := id[dash+1:]
+	if _, err := time.Parse("20060102", date); dash <= 0 || err != nil {
+		return id
 	}
-	return id
+	return id[:dash] + "@" + date
 }

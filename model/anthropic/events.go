@@ -35,18 +35,20 @@ type usage struct {
 	CacheWrite int `json:"cache_creation_input_tokens"`
 }
 
-// over lays u over earlier counts: each is a running total, left out when it does not apply.
-func (u usage) over(old model.Usage) model.Usage {
-	return model.Usage{
-		Input: cmp.Or(u.Input, old.Input), Output: cmp.Or(u.Output, old.Output),
-		CacheRead: cmp.Or(u.CacheRead, old.CacheRead), CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite),
-	}
+// update replaces earlier counts: each is a running total, left out when it does not apply.
+func (u usage) update(total *model.Usage) {
+	total.Input = cmp.Or(u.Input, total.Input)
+	total.Output = cmp.Or(u.Output, total.Output)
+	total.CacheRead = cmp.Or(u.CacheRead, total.CacheRead)
+	total.CacheWrite = cmp.Or(u.CacheWrite, total.CacheWrite)
 }
 
 // reader follows the events of one reply.
 type reader struct {
-	parts map[int]*wire.Part
+	parts map[int]*wire.Part // by index; nil for a block of an unknown type
 }
+
+func newReader() *reader { return &reader{parts: map[int]*wire.Part{}} }
 
 func (r *reader) handle(d *wire.Draft, data []byte) error {
 	var e event
@@ -58,7 +60,8 @@ func (r *reader) handle(d *wire.Draft, data []byte) error {
 	}
 	switch e.Type {
 	case "message_start":
-		d.Model, d.Usage = e.Message.Model, e.Message.Usage.over(d.Usage)
+		d.Model = e.Message.Model
+		e.Message.Usage.update(&d.Usage)
 	case "content_block_start":
 		r.open(d, &e)
 	case "content_block_delta":
@@ -67,10 +70,11 @@ func (r *reader) handle(d *wire.Draft, data []byte) error {
 			d.Append(part, cmp.Or(e.Delta.Text, e.Delta.Thinking, e.Delta.PartialJSON))
 		}
 	case "message_delta":
-		d.Usage = e.Usage.over(d.Usage)
+		e.Usage.update(&d.Usage)
 		d.Stop = cmp.Or(stopOf(e.Delta.StopReason), d.Stop)
 	case "message_stop":
-		d.Stop, d.Closed = cmp.Or(d.Stop, model.StopEnd), true
+		d.Stop = cmp.Or(d.Stop, model.StopEnd)
+		d.Closed = true
 	}
 	return nil
 }
@@ -89,13 +93,11 @@ func (r *reader) open(d *wire.Draft, e *event) {
 		d.Open(model.Thinking).Opaque = wire.Opaque(e.Block.Data)
 	case "tool_use":
 		part = d.Open(model.Call)
-		part.ID, part.Name = e.Block.ID, e.Block.Name
+		part.ID = e.Block.ID
+		part.Name = e.Block.Name
 		if len(e.Block.Input) > len("null") { // some servers send it whole, with no deltas
 			part.Args = string(e.Block.Input)
 		}
-	}
-	if r.parts == nil {
-		r.parts = map[int]*wire.Part{}
 	}
 	r.parts[e.Index] = part
 }

@@ -2,124 +2,119 @@ package anthropic
 
 import (
 	"cmp"
-	"slices"
+	"encoding/json"
 	"strings"
 
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/internal/history"
-	"github.com/belay/belay/model/internal/wire"
 )
 
-const (
-	defaultMaxTokens = 8192
-	minBudget        = 1024
-	breakpoint       = `,"cache_control":{"type":"ephemeral"}`
-)
+const defaultMaxTokens = 8192
 
-// writeRequest writes everything after the model's name.
-func writeRequest(w *wire.Body, req model.Request) {
-	messages := history.Tidy(req, true)
-	maxTokens := cmp.Or(req.MaxTokens, defaultMaxTokens)
-	w.Raw(`,"stream":true,"max_tokens":`).Int(maxTokens)
-	writeThinking(w, req, maxTokens, messages)
-	if len(req.Tools) > 0 {
-		w.Raw(`,"tools":[`)
-		for _, tool := range req.Tools {
-			w.Item(`{"name":`).String(tool.Name).Raw(`,"description":`).String(tool.Description).
-				Raw(`,"input_schema":`).Raw(history.Schema(tool)).Raw(`}`)
-		}
-		w.Raw(`]`)
+// request is the part of the body that every service shares. The messages come last, so
+// that one request is the start of the next.
+type request struct {
+	MaxTokens    int           `json:"max_tokens"`
+	Thinking     *thinking     `json:"thinking,omitempty"`
+	OutputConfig *outputConfig `json:"output_config,omitempty"`
+	Tools        []tool        `json:"tools,omitempty"`
+	System       []block       `json:"system,omitempty"`
+	Messages     []message     `json:"messages"`
+}
+
+type tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	InputSchema json.RawMessage `json:"input_schema"`
+}
+
+type message struct {
+	Role    model.Role `json:"role"`
+	Content []block    `json:"content"`
+}
+
+// block has the members of every type of content. Each type sets its own.
+type block struct {
+	Type   string       `json:"type"`
+	Text   string       `json:"text,omitempty"`
+	Source *imageSource `json:"source,omitempty"`
+
+	Thinking  *string         `json:"thinking,omitempty"` // required even when empty
+	Signature string          `json:"signature,omitempty"`
+	Redacted  json.RawMessage `json:"data,omitempty"`
+
+	ID    string          `json:"id,omitempty"`
+	Name  string          `json:"name,omitempty"`
+	Input json.RawMessage `json:"input,omitempty"`
+
+	ToolUseID string  `json:"tool_use_id,omitempty"`
+	Content   []block `json:"content,omitempty"`
+	IsError   bool    `json:"is_error,omitempty"`
+
+	CacheControl *cacheControl `json:"cache_control,omitempty"`
+}
+
+type imageSource struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+type cacheControl struct {
+	Type string `json:"type"`
+}
+
+var cacheBreakpoint = &cacheControl{Type: "ephemeral"}
+
+func newRequest(req model.Request) request {
+	messages := history.Tidy(req, history.SealedReasoning)
+	r := request{MaxTokens: cmp.Or(req.MaxTokens, defaultMaxTokens), Messages: make([]message, len(messages))}
+	r.askForThinking(req, messages)
+	for _, t := range req.Tools {
+		r.Tools = append(r.Tools, tool{Name: t.Name, Description: t.Description, InputSchema: history.Schema(t)})
 	}
 	if strings.TrimSpace(req.System) != "" {
-		w.Raw(`,"system":[{"type":"text","text":`).String(req.System).Raw(breakpoint + `}]`)
+		r.System = []block{{Type: "text", Text: history.System(req), CacheControl: cacheBreakpoint}}
 	}
-	w.Raw(`,"messages":[`)
 	for i, m := range messages {
-		w.Item(`{"role":`).String(string(m.Role)).Raw(`,"content":[`)
-		for j := range m.Blocks {
-			writeBlock(w, &m.Blocks[j])
-			// The cache is written at this request's end and read at the previous one's,
-			// which may lie further back than the API looks by itself.
-			if m.Role == model.User && i >= len(messages)-3 && j == len(m.Blocks)-1 {
-				w.Raw(breakpoint)
-			}
-			w.Raw(`}`)
+		content := make([]block, 0, len(m.Blocks))
+		for _, b := range m.Blocks {
+			content = appendBlock(content, b)
 		}
-		w.Raw(`]}`)
+		// The cache is written at this request's end and read at the previous one's,
+		// which may lie further back than the API looks by itself.
+		if m.Role == model.User && i >= len(messages)-3 {
+			content[len(content)-1].CacheControl = cacheBreakpoint
+		}
+		r.Messages[i] = message{Role: m.Role, Content: content}
 	}
-	w.Raw(`]}`)
+	return r
 }
 
-// writeBlock leaves its last object open for a breakpoint.
-func writeBlock(w *wire.Body, b *model.Block) {
+func appendBlock(content []block, b model.Block) []block {
 	switch b.Type {
 	case model.Text:
-		w.Item(`{"type":"text","text":`).String(b.Text)
+		return append(content, block{Type: "text", Text: b.Text})
 	case model.Image:
-		writeImages(w, b.Images)
+		return appendImages(content, b.Images)
 	case model.Thinking:
 		if len(b.Opaque) > 0 {
-			w.Item(`{"type":"redacted_thinking","data":`).Raw(string(b.Opaque))
-		} else {
-			w.Item(`{"type":"thinking","thinking":`).String(b.Text).Raw(`,"signature":`).String(b.Signature)
+			return append(content, block{Type: "redacted_thinking", Redacted: b.Opaque})
 		}
+		return append(content, block{Type: "thinking", Thinking: new(b.Text), Signature: b.Signature})
 	case model.Call:
-		w.Item(`{"type":"tool_use","id":`).String(b.ID).Raw(`,"name":`).String(b.Name).Raw(`,"input":`).Raw(b.Args)
+		return append(content, block{Type: "tool_use", ID: b.ID, Name: b.Name, Input: json.RawMessage(b.Args)})
 	case model.Result:
-		w.Item(`{"type":"tool_result","tool_use_id":`).String(b.ID).Raw(`,"content":[{"type":"text","text":`).String(b.Text).Raw(`}`)
-		if len(b.Images) > 0 {
-			writeImages(w, b.Images)
-			w.Raw(`}`)
-		}
-		w.Raw(`]`)
-		if b.IsError {
-			w.Raw(`,"is_error":true`)
-		}
+		output := appendImages([]block{{Type: "text", Text: b.Text}}, b.Images)
+		return append(content, block{Type: "tool_result", ToolUseID: b.ID, Content: output, IsError: b.IsError})
 	}
+	return content
 }
 
-// writeImages leaves its last object open.
-func writeImages(w *wire.Body, pictures []model.Picture) {
-	for i, p := range pictures {
-		if i > 0 {
-			w.Raw(`}`)
-		}
-		w.Item(`{"type":"image","source":{"type":"base64","media_type":`).String(p.MediaType).Raw(`,"data":`).Base64("", p.Data).Raw(`}`)
+func appendImages(content []block, pictures []model.Picture) []block {
+	for _, p := range pictures {
+		source := &imageSource{Type: "base64", MediaType: p.MediaType, Data: p.Data}
+		content = append(content, block{Type: "image", Source: source})
 	}
-}
-
-func writeThinking(w *wire.Body, req model.Request, maxTokens int, messages []model.Message) {
-	is := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(req.Model, part) })
-	}
-	// Claude 4.6 and later take an effort; earlier ones, and other makers' models, a budget.
-	adaptive := is("claude") && !is("claude-3", "-4-0", "-4-1", "-4-5", "-4-2025", "-4@")
-	switch {
-	case req.Thinking == "", req.Thinking == "off" && !adaptive:
-	case req.Thinking == "off" && is("opus", "sonnet", "haiku"):
-		w.Raw(`,"thinking":{"type":"disabled"}`)
-	case req.Thinking == "off": // the others may not allow it to be switched off
-		w.Raw(`,"output_config":{"effort":"low"}`)
-	case adaptive:
-		w.Raw(`,"thinking":{"type":"adaptive","display":"summarized"},"output_config":{"effort":`).String(req.Thinking).Raw(`}`)
-	default:
-		budget := min(map[string]int{"low": 2048, "medium": 8192, "high": 24576}[req.Thinking], maxTokens*3/4)
-		if budget >= minBudget && !turnBeganUnthinking(messages) {
-			w.Raw(`,"thinking":{"type":"enabled","budget_tokens":`).Int(budget).Raw(`}`)
-		}
-	}
-}
-
-// turnBeganUnthinking reports whether the turn in progress has no thinking at its start,
-// as after a change of model. A budget may not be switched on in the middle of one.
-func turnBeganUnthinking(messages []model.Message) bool {
-	unthinking := false
-	for _, m := range slices.Backward(messages) {
-		if m.Role == model.Assistant {
-			unthinking = m.Blocks[0].Type != model.Thinking
-		} else if m.Blocks[0].Type != model.Result {
-			break
-		}
-	}
-	return unthinking
+	return content
 }

@@ -13,7 +13,7 @@ type chunk struct {
 	ModelVersion   string
 	PromptFeedback struct{ BlockReason string }
 	Candidates     []struct {
-		Content      struct{ Parts []part }
+		Content      struct{ Parts []replyPart }
 		FinishReason string
 	}
 	UsageMetadata struct {
@@ -21,13 +21,10 @@ type chunk struct {
 	}
 }
 
-type part struct {
+type replyPart struct {
 	Text, ThoughtSignature string
 	Thought                bool
-	FunctionCall           *struct {
-		ID, Name string
-		Args     json.RawMessage
-	}
+	FunctionCall           *functionCall
 }
 
 func handle(d *wire.Draft, data []byte) error {
@@ -64,12 +61,14 @@ func handle(d *wire.Draft, data []byte) error {
 	return nil
 }
 
-func addPart(d *wire.Draft, p part) {
+func addPart(d *wire.Draft, p replyPart) {
 	var block *wire.Part
 	switch {
 	case p.FunctionCall != nil:
 		block = d.Open(model.Call)
-		block.ID, block.Name, block.Args = p.FunctionCall.ID, p.FunctionCall.Name, string(p.FunctionCall.Args)
+		block.ID = p.FunctionCall.ID
+		block.Name = p.FunctionCall.Name
+		block.Args = string(p.FunctionCall.Args)
 		if block.ID != "" {
 			block.Opaque = json.RawMessage(givenID)
 		}

@@ -2,13 +2,9 @@
 package gemini
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/internal/vertex"
@@ -26,10 +22,11 @@ func New(e model.Endpoint) (model.Provider, error) {
 	var project *vertex.Project
 	switch e.Provider {
 	case "google":
-		e.BaseURL = strings.TrimSuffix(cmp.Or(e.BaseURL, "https://generativelanguage.googleapis.com"), "/")
+		e.BaseURL = cmp.Or(e.BaseURL, "https://generativelanguage.googleapis.com")
 	case "vertex":
 		var err error
-		if project, err = vertex.New(e); err != nil {
+		project, err = vertex.New(e)
+		if err != nil {
 			return nil, err
 		}
 		e.BaseURL = project.BaseURL
@@ -43,32 +40,19 @@ func New(e model.Endpoint) (model.Provider, error) {
 }
 
 func (p *provider) Stream(ctx context.Context, req model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-	return wire.Exchange{
-		Endpoint: p.endpoint, Request: req, Handle: handle,
-		Send: func(ctx context.Context) (*http.Response, error) { return p.send(ctx, req) },
-	}.Run(ctx, onDelta)
+	exchange := wire.Exchange{Endpoint: p.endpoint, Request: req, Prepare: p.prepare, Handle: handle}
+	return exchange.Run(ctx, onDelta)
 }
 
-func (p *provider) send(ctx context.Context, req model.Request) (*http.Response, error) {
-	path := "v1beta/models/" + url.PathEscape(req.Model)
+func (p *provider) prepare(req model.Request) (wire.Post, error) {
+	const method = ":streamGenerateContent?alt=sse"
+	post := wire.Post{Header: wire.Header(nil, p.endpoint), Body: newRequest(req)}
 	if p.vertex != nil {
-		path = p.vertex.Path("google", req.Model)
+		post.URL = p.vertex.ModelURL("google", req.Model) + method
+		post.Authorize = p.vertex.Authorize
+		return post, nil
 	}
-	body := wire.NewBody(req)
-	writeRequest(body, req)
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost,
-		p.endpoint.BaseURL+"/"+path+":streamGenerateContent?alt=sse", bytes.NewReader(body.Bytes()))
-	if err != nil {
-		return nil, err
-	}
-	post.Header.Set("Content-Type", "application/json")
-	for name, value := range p.endpoint.Headers {
-		post.Header.Set(name, value)
-	}
-	do := func(r *http.Request) (*http.Response, error) { return wire.CheckStatus(r, wire.Client().Do) }
-	if p.vertex != nil {
-		return p.vertex.Authorize(post, do)
-	}
+	post.URL = wire.URL(p.endpoint.BaseURL, "v1beta/models/"+wire.Segment(req.Model)+method)
 	post.Header.Set("X-Goog-Api-Key", p.endpoint.APIKey)
-	return do(post)
+	return post, nil
 }

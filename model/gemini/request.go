@@ -1,12 +1,12 @@
 package gemini
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/internal/history"
-	"github.com/belay/belay/model/internal/wire"
 )
 
 const (
@@ -14,127 +14,189 @@ const (
 	foreignSignature = "skip_thought_signature_validator"
 	// givenID is the Opaque of a call whose id came from the API. Other ids are not sent.
 	givenID = `{"id":true}`
+	// minProBudget is the least that Gemini 2's Pro models take: their thinking cannot be switched off.
+	minProBudget = 128
 )
 
-func writeRequest(w *wire.Body, req model.Request) {
-	w.Raw(`{"generationConfig":{`)
-	if req.MaxTokens > 0 {
-		w.Raw(`"maxOutputTokens":`).Int(req.MaxTokens)
+var budgetForLevel = map[string]int{"low": 2048, "medium": 8192, "high": 24576}
+
+// request has the contents last, so that one request is the start of the next.
+type request struct {
+	GenerationConfig  generationConfig `json:"generationConfig"`
+	Tools             []toolSet        `json:"tools,omitempty"`
+	SystemInstruction *content         `json:"systemInstruction,omitempty"`
+	Contents          []content        `json:"contents"`
+}
+
+type generationConfig struct {
+	MaxOutputTokens int             `json:"maxOutputTokens,omitempty"`
+	ThinkingConfig  *thinkingConfig `json:"thinkingConfig,omitempty"`
+}
+
+type thinkingConfig struct {
+	IncludeThoughts bool   `json:"includeThoughts,omitempty"`
+	ThinkingBudget  *int   `json:"thinkingBudget,omitempty"` // zero switches it off
+	ThinkingLevel   string `json:"thinkingLevel,omitempty"`
+}
+
+type toolSet struct {
+	FunctionDeclarations []functionDeclaration `json:"functionDeclarations"`
+}
+
+type functionDeclaration struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parametersJsonSchema"`
+}
+
+type content struct {
+	Role  string `json:"role,omitempty"`
+	Parts []part `json:"parts"`
+}
+
+// part has one of its first four members.
+type part struct {
+	Text             *string           `json:"text,omitempty"`
+	InlineData       *inlineData       `json:"inlineData,omitempty"`
+	FunctionCall     *functionCall     `json:"functionCall,omitempty"`
+	FunctionResponse *functionResponse `json:"functionResponse,omitempty"`
+	Thought          bool              `json:"thought,omitempty"`
+	ThoughtSignature string            `json:"thoughtSignature,omitempty"`
+}
+
+type inlineData struct {
+	MIMEType string `json:"mimeType"`
+	Data     []byte `json:"data"`
+}
+
+type functionCall struct {
+	Name string          `json:"name"`
+	Args json.RawMessage `json:"args"`
+	ID   string          `json:"id,omitempty"`
+}
+
+type functionResponse struct {
+	Name     string `json:"name"`
+	ID       string `json:"id,omitempty"`
+	Response struct {
+		Output string `json:"output,omitempty"`
+		Error  string `json:"error,omitempty"`
+	} `json:"response"`
+}
+
+func newRequest(req model.Request) *request {
+	r := &request{
+		GenerationConfig: generationConfig{MaxOutputTokens: max(req.MaxTokens, 0), ThinkingConfig: thinkingFor(req)},
+		Contents:         make([]content, 0, len(req.Messages)),
 	}
-	writeThinking(w, req)
-	w.Raw(`}`)
-	if len(req.Tools) > 0 {
-		w.Raw(`,"tools":[{"functionDeclarations":[`)
-		for _, tool := range req.Tools {
-			w.Item(`{"name":`).String(tool.Name).Raw(`,"description":`).String(tool.Description).
-				Raw(`,"parametersJsonSchema":`).Raw(history.Schema(tool)).Raw(`}`)
-		}
-		w.Raw(`]}]`)
+	var functions []functionDeclaration
+	for _, t := range req.Tools {
+		declared := functionDeclaration{Name: t.Name, Description: t.Description, Parameters: history.Schema(t)}
+		functions = append(functions, declared)
+	}
+	if len(functions) > 0 {
+		r.Tools = []toolSet{{FunctionDeclarations: functions}}
 	}
 	if req.System != "" {
-		w.Raw(`,"systemInstruction":{"parts":[{"text":`).String(req.System).Raw(`}]}`)
+		r.SystemInstruction = &content{Parts: []part{{Text: new(history.System(req))}}}
 	}
-	w.Raw(`,"contents":[`)
-	var calls []model.Block
-	for _, m := range history.Tidy(req, true) {
+	var lastCalls []model.Block
+	for _, m := range history.Tidy(req, history.SealedReasoning) {
 		if m.Role == model.Assistant {
-			calls = m.Calls()
-			writeModel(w, m, !strings.HasPrefix(req.Model, "gemini-2"))
-		} else {
-			writeUser(w, m, calls)
+			lastCalls = m.Calls()
+			r.addContent("model", replyParts(m, req.Model))
+			continue
 		}
+		// Vertex demands that results have a content of their own.
+		r.addContent("user", resultParts(m, lastCalls))
+		r.addContent("user", promptParts(m))
 	}
-	w.Raw(`]}`)
+	return r
 }
 
-func writeThinking(w *wire.Body, req model.Request) {
+func (r *request) addContent(role string, parts []part) {
+	if len(parts) > 0 {
+		r.Contents = append(r.Contents, content{Role: role, Parts: parts})
+	}
+}
+
+func isGemini2(id string) bool { return strings.HasPrefix(id, "gemini-2") }
+
+func thinkingFor(req model.Request) *thinkingConfig {
 	if req.Thinking == "" {
-		return
+		return nil
 	}
-	w.Item(`"thinkingConfig":{`)
-	level := req.Thinking
-	if level != "off" {
-		w.Raw(`"includeThoughts":true`)
+	config := &thinkingConfig{IncludeThoughts: req.Thinking != "off"}
+	switch {
+	case isGemini2(req.Model) && strings.Contains(req.Model, "pro"):
+		config.ThinkingBudget = new(max(budgetForLevel[req.Thinking], minProBudget))
+	case isGemini2(req.Model):
+		config.ThinkingBudget = new(budgetForLevel[req.Thinking])
+	case req.Thinking == "off":
+		config.ThinkingLevel = "LOW"
+	default:
+		config.ThinkingLevel = strings.ToUpper(req.Thinking)
 	}
-	if strings.HasPrefix(req.Model, "gemini-2") {
-		budget := map[string]int{"low": 2048, "medium": 8192, "high": 24576}[level]
-		if strings.Contains(req.Model, "pro") { // it cannot be switched off
-			budget = max(budget, 128)
-		}
-		w.Item(`"thinkingBudget":`).Int(budget).Raw(`}`)
-		return
-	}
-	if level == "off" {
-		level = "low"
-	}
-	w.Item(`"thinkingLevel":`).String(strings.ToUpper(level)).Raw(`}`)
+	return config
 }
 
-// needsSignature is true of Gemini 3 and later, which demand one on a message's first call.
-func writeModel(w *wire.Body, m model.Message, needsSignature bool) {
-	w.Item(`{"role":"model","parts":[`)
-	for i := range m.Blocks {
-		b := &m.Blocks[i]
-		signature := b.Signature
+func replyParts(m model.Message, modelID string) []part {
+	// Gemini 3 and later demand a signature on a message's first call.
+	needsSignature := !isGemini2(modelID)
+	parts := make([]part, 0, len(m.Blocks))
+	for _, b := range m.Blocks {
+		p := part{Thought: b.Type == model.Thinking, ThoughtSignature: b.Signature}
 		if b.Type == model.Call {
-			w.Item(`{"functionCall":{"name":`).String(b.Name).Raw(`,"args":`).Raw(b.Args)
-			if len(b.Opaque) > 0 {
-				w.Raw(`,"id":`).String(b.ID)
-			}
-			w.Raw(`}`)
-			if needsSignature && signature == "" {
-				signature = foreignSignature
+			p.FunctionCall = &functionCall{Name: b.Name, Args: json.RawMessage(b.Args), ID: idToSend(b)}
+			if needsSignature && p.ThoughtSignature == "" {
+				p.ThoughtSignature = foreignSignature
 			}
 			needsSignature = false
 		} else {
-			w.Item(`{"text":`).String(b.Text)
-			if b.Type == model.Thinking {
-				w.Raw(`,"thought":true`)
-			}
+			p.Text = new(b.Text)
 		}
-		if signature != "" {
-			w.Raw(`,"thoughtSignature":`).String(signature)
-		}
-		w.Raw(`}`)
+		parts = append(parts, p)
 	}
-	w.Raw(`]}`)
+	return parts
 }
 
-// writeUser gives results in the order of their calls, which is all that pairs them when
-// there are no ids, and in a content of their own, as Vertex demands.
-func writeUser(w *wire.Body, m model.Message, calls []model.Block) {
-	if m.Blocks[0].Type == model.Result {
-		w.Item(`{"role":"user","parts":[`)
-		for _, call := range calls {
-			if i := slices.IndexFunc(m.Blocks, func(b model.Block) bool { return b.ID == call.ID }); i >= 0 {
-				writeResult(w, &m.Blocks[i], len(call.Opaque) > 0)
-			}
+func idToSend(call model.Block) string {
+	if len(call.Opaque) == 0 {
+		return ""
+	}
+	return call.ID
+}
+
+// resultParts follows the order of the calls, which is all that pairs them when there are no ids.
+func resultParts(m model.Message, calls []model.Block) []part {
+	var parts []part
+	for _, call := range calls {
+		i := slices.IndexFunc(m.Blocks, func(b model.Block) bool { return b.Type == model.Result && b.ID == call.ID })
+		if i < 0 {
+			continue
 		}
-		w.Raw(`]}`)
+		result := m.Blocks[i]
+		response := &functionResponse{Name: result.Name, ID: idToSend(call)}
+		if result.IsError {
+			response.Response.Error = result.Text
+		} else {
+			response.Response.Output = result.Text
+		}
+		parts = append(parts, part{FunctionResponse: response})
 	}
-	if !slices.ContainsFunc(m.Blocks, func(b model.Block) bool { return b.Type == model.Text || len(b.Images) > 0 }) {
-		return
-	}
-	w.Item(`{"role":"user","parts":[`)
+	return parts
+}
+
+// promptParts has the user's text and all images, those of results too.
+func promptParts(m model.Message) []part {
+	var parts []part
 	for _, b := range m.Blocks {
 		if b.Type == model.Text {
-			w.Item(`{"text":`).String(b.Text).Raw(`}`)
+			parts = append(parts, part{Text: new(b.Text)})
 		}
-		for _, p := range b.Images {
-			w.Item(`{"inlineData":{"mimeType":`).String(p.MediaType).Raw(`,"data":`).Base64("", p.Data).Raw(`}}`)
+		for _, picture := range b.Images {
+			parts = append(parts, part{InlineData: &inlineData{MIMEType: picture.MediaType, Data: picture.Data}})
 		}
 	}
-	w.Raw(`]}`)
-}
-
-func writeResult(w *wire.Body, b *model.Block, withID bool) {
-	w.Item(`{"functionResponse":{"name":`).String(b.Name)
-	if withID {
-		w.Raw(`,"id":`).String(b.ID)
-	}
-	key := `,"response":{"output":`
-	if b.IsError {
-		key = `,"response":{"error":`
-	}
-	w.Raw(key).String(b.Text).Raw(`}}}`)
+	return parts
 }

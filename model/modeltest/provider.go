@@ -29,7 +29,7 @@ func (p *Provider) Stream(ctx context.Context, req model.Request, onDelta func(m
 		return reply, err
 	}
 	req.Messages = slices.Clone(req.Messages)
-	a := p.decide(ctx, req, history.Tidy(req, true), p.ContextLimit)
+	a := p.decide(ctx, req, history.Tidy(req, history.SealedReasoning), p.ContextLimit)
 	if err := ctx.Err(); err != nil {
 		return reply, err
 	}

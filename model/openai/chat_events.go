@@ -133,29 +133,37 @@ func (r *chatReader) addReasoning(d *wire.Draft, delta *chatDelta) {
 	if r.thinking == nil {
 		r.thinking = d.OpenFirst(model.Thinking) // a seal may arrive after the call that it covers
 		if delta.ReasoningContent == "" {
-			r.thinking.Opaque = wire.Opaque(chatReasoning{Field: "reasoning"})
+			r.thinking.Opaque = wire.Opaque(chatReasoning{Field: plainReasoningField})
 		}
 	}
 	d.Append(r.thinking, text)
 	for _, detail := range delta.ReasoningDetails {
-		if n := len(r.details); n > 0 && detail.Data == "" && r.details[n-1].Type == detail.Type && r.details[n-1].Index == detail.Index {
-			last := &r.details[n-1]
-			last.Text += detail.Text
-			last.Summary += detail.Summary
-			last.Signature = cmp.Or(detail.Signature, last.Signature)
-		} else {
-			r.details = append(r.details, detail)
-		}
+		r.addDetail(detail)
 	}
 }
 
+// addDetail joins the pieces of one detail. Encrypted data always comes whole.
+func (r *chatReader) addDetail(piece reasoningDetail) {
+	if len(r.details) > 0 && piece.Data == "" {
+		last := &r.details[len(r.details)-1]
+		if last.Type == piece.Type && last.Index == piece.Index {
+			last.Text += piece.Text
+			last.Summary += piece.Summary
+			last.Signature = cmp.Or(piece.Signature, last.Signature)
+			return
+		}
+	}
+	r.details = append(r.details, piece)
+}
+
 func (r *chatReader) addCall(d *wire.Draft, f callFragment) {
-	part := r.continued(f)
+	part := r.callOf(f)
 	if part == nil {
 		part = d.Open(model.Call)
 		r.calls = append(r.calls, chatCall{f.Index, part})
 	}
-	part.ID, part.Name = cmp.Or(part.ID, f.ID), cmp.Or(part.Name, f.Function.Name)
+	part.ID = cmp.Or(part.ID, f.ID)
+	part.Name = cmp.Or(part.Name, f.Function.Name)
 	if wire.Present(f.Extra) {
 		part.Opaque = wire.Opaque(f.Extra)
 	}
@@ -166,18 +174,19 @@ func (r *chatReader) addCall(d *wire.Draft, f callFragment) {
 	d.Append(part, args)
 }
 
-// continued finds the call that a fragment belongs to. Servers leave out or repeat the
+// callOf finds the call that a fragment belongs to. Servers leave out or repeat the
 // index and the id, so a new id starts a call, as do a new name and more arguments after whole ones.
-func (r *chatReader) continued(f callFragment) *wire.Part {
+func (r *chatReader) callOf(f callFragment) *wire.Part {
 	for _, call := range slices.Backward(r.calls) {
-		switch {
-		case f.Index != nil && call.index != nil && *f.Index != *call.index:
-		case f.ID != "" && call.part.ID != "" && f.ID != call.part.ID:
-		case f.startsAnother(call.part):
-			return nil
-		default:
-			return call.part
+		otherIndex := f.Index != nil && call.index != nil && *f.Index != *call.index
+		otherID := f.ID != "" && call.part.ID != "" && f.ID != call.part.ID
+		if otherIndex || otherID {
+			continue
 		}
+		if f.startsAnother(call.part) {
+			return nil
+		}
+		return call.part
 	}
 	return nil
 }
@@ -186,5 +195,9 @@ func (f callFragment) startsAnother(part *wire.Part) bool {
 	if f.Function.Name == "" || part.Name == "" {
 		return false
 	}
-	return f.Function.Name != part.Name || len(f.Function.Arguments) > len(`""`) && part.WholeJSON()
+	if f.Function.Name != part.Name {
+		return true
+	}
+	hasArguments := len(f.Function.Arguments) > len(`""`)
+	return hasArguments && part.WholeJSON()
 }

@@ -10,117 +10,166 @@ import (
 	"github.com/belay/belay/model/internal/wire"
 )
 
+// chatRequest has the messages last, so that one request is the start of the next.
+type chatRequest struct {
+	Model               string        `json:"model"`
+	Stream              bool          `json:"stream"`
+	StreamOptions       streamOptions `json:"stream_options"`
+	MaxTokens           int           `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int           `json:"max_completion_tokens,omitempty"`
+	ReasoningEffort     string        `json:"reasoning_effort,omitempty"`
+	PromptCacheKey      string        `json:"prompt_cache_key,omitempty"`
+	CacheControl        *cacheControl `json:"cache_control,omitempty"`
+	Tools               []chatTool    `json:"tools,omitempty"`
+	Messages            []chatMessage `json:"messages"`
+}
+
+type streamOptions struct {
+	IncludeUsage bool `json:"include_usage"`
+}
+
+type cacheControl struct {
+	Type string `json:"type"`
+}
+
+type chatTool struct {
+	Type     string   `json:"type"`
+	Function function `json:"function"`
+}
+
+type function struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+type chatMessage struct {
+	Role       string `json:"role"`
+	ToolCallID string `json:"tool_call_id,omitempty"`
+	// Content is a string, a []chatPart, or nil for a reply that has only calls.
+	Content   any        `json:"content"`
+	ToolCalls []toolCall `json:"tool_calls,omitempty"`
+	// Servers differ in which of these carries reasoning.
+	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
+	Reasoning        *string         `json:"reasoning,omitempty"`
+	ReasoningContent *string         `json:"reasoning_content,omitempty"`
+}
+
+type chatPart struct {
+	Type     string    `json:"type"`
+	Text     string    `json:"text,omitempty"`
+	ImageURL *imageURL `json:"image_url,omitempty"`
+}
+
+type imageURL struct {
+	URL string `json:"url"`
+}
+
+type toolCall struct {
+	ID           string          `json:"id"`
+	Type         string          `json:"type"`
+	Function     functionCall    `json:"function"`
+	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
+}
+
+type functionCall struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
 // chatReasoning is the Opaque of a Thinking block: how the reasoning came, so that it
 // goes back the same way.
 type chatReasoning struct {
-	// Field is set unless it was reasoning_content.
+	// Field is plainReasoningField, or empty for reasoning_content.
 	Field   string          `json:"field,omitempty"`
 	Details json.RawMessage `json:"details,omitempty"`
 }
 
-func writeChat(w *wire.Body, req model.Request, e model.Endpoint) {
-	w.Raw(`{"model":`).String(req.Model).Raw(`,"stream":true,"stream_options":{"include_usage":true}`)
-	limit := `,"max_completion_tokens":`
+const plainReasoningField = "reasoning"
+
+func newChatRequest(req model.Request, e model.Endpoint) *chatRequest {
+	r := &chatRequest{Model: req.Model, Stream: true, StreamOptions: streamOptions{IncludeUsage: true}}
 	if e.Provider == "openai-compatible" {
-		limit = `,"max_tokens":`
-		if req.Thinking == "off" { // a model that cannot think would refuse an effort
-			req.Thinking = ""
+		r.MaxTokens = max(req.MaxTokens, 0)
+		if req.Thinking != "off" { // a model that cannot think would refuse an effort
+			r.ReasoningEffort = reasoningEffort(req)
 		}
-	}
-	if req.MaxTokens > 0 {
-		w.Raw(limit).Int(req.MaxTokens)
-	}
-	if level := effort(req); level != "" {
-		w.Raw(`,"reasoning_effort":`).String(level)
+	} else {
+		r.MaxCompletionTokens = max(req.MaxTokens, 0)
+		r.ReasoningEffort = reasoningEffort(req)
 	}
 	if e.Provider == "openai-chat" {
-		writeCacheKey(w, req.CacheKey)
+		r.PromptCacheKey = cacheKey(req)
 	}
 	if strings.HasPrefix(e.BaseURL, "https://openrouter.ai/") && strings.HasPrefix(req.Model, "anthropic/") {
-		w.Raw(`,"cache_control":{"type":"ephemeral"}`) // Claude caches only when asked
+		r.CacheControl = &cacheControl{Type: "ephemeral"} // Claude caches only when asked
 	}
-	if len(req.Tools) > 0 {
-		w.Raw(`,"tools":[`)
-		for _, tool := range req.Tools {
-			w.Item(`{"type":"function","function":{"name":`).String(tool.Name).Raw(`,"description":`).String(tool.Description).
-				Raw(`,"parameters":`).Raw(history.Schema(tool)).Raw(`}}`)
-		}
-		w.Raw(`]`)
+	for _, t := range req.Tools {
+		declared := function{Name: t.Name, Description: t.Description, Parameters: history.Schema(t)}
+		r.Tools = append(r.Tools, chatTool{Type: "function", Function: declared})
 	}
-	w.Raw(`,"messages":[`)
+	r.Messages = make([]chatMessage, 0, len(req.Messages)+1)
 	if req.System != "" {
-		w.Raw(`{"role":"system","content":`).String(req.System).Raw(`}`)
+		r.Messages = append(r.Messages, chatMessage{Role: "system", Content: history.System(req)})
 	}
-	needsReasoning := strings.HasPrefix(req.Model, "deepseek-")
-	for _, m := range history.Tidy(req, false) {
+	for _, m := range history.Tidy(req, history.AnyReasoning) {
 		if m.Role == model.Assistant {
-			writeChatAssistant(w, m, needsReasoning)
+			r.addAssistant(m)
 		} else {
-			writeChatUser(w, m)
+			r.addUser(m)
 		}
 	}
-	w.Raw(`]}`)
+	return r
 }
 
-// writeChatUser puts the results' images in the user message, as tool messages hold only text.
-func writeChatUser(w *wire.Body, m model.Message) {
-	var pictures []model.Picture
-	for i := range m.Blocks {
-		b := &m.Blocks[i]
-		pictures = append(pictures, b.Images...)
+// addUser puts the results' images in the user message, as tool messages hold only text.
+func (r *chatRequest) addUser(m model.Message) {
+	var images []chatPart
+	for _, b := range m.Blocks {
 		if b.Type == model.Result {
-			w.Item(`{"role":"tool","tool_call_id":`).String(b.ID).Raw(`,"content":`).String(resultText(b)).Raw(`}`)
+			r.Messages = append(r.Messages, chatMessage{Role: "tool", ToolCallID: b.ID, Content: resultText(b)})
+		}
+		for _, picture := range b.Images {
+			images = append(images, chatPart{Type: "image_url", ImageURL: &imageURL{URL: wire.DataURL(picture)}})
 		}
 	}
 	text := m.Text()
-	if len(pictures) > 0 {
-		w.Item(`{"role":"user","content":[{"type":"text","text":`).String(cmp.Or(text, "Attached images:")).Raw(`}`)
-		for _, p := range pictures {
-			w.Raw(`,{"type":"image_url","image_url":{"url":`).DataURL(p).Raw(`}}`)
-		}
-		w.Raw(`]}`)
+	if len(images) > 0 {
+		caption := chatPart{Type: "text", Text: cmp.Or(text, "Attached images:")}
+		r.Messages = append(r.Messages, chatMessage{Role: "user", Content: append([]chatPart{caption}, images...)})
 	} else if text != "" {
-		w.Item(`{"role":"user","content":`).String(text).Raw(`}`)
+		r.Messages = append(r.Messages, chatMessage{Role: "user", Content: text})
 	}
 }
 
-// needsReasoning is for DeepSeek, which wants the field even on another model's calls.
-func writeChatAssistant(w *wire.Body, m model.Message, needsReasoning bool) {
-	w.Item(`{"role":"assistant"`)
+func (r *chatRequest) addAssistant(m model.Message) {
+	message := chatMessage{Role: "assistant"}
 	if text := m.Text(); text != "" {
-		w.Raw(`,"content":`).String(text)
-	} else {
-		w.Raw(`,"content":null`)
+		message.Content = text
 	}
 	var thought string
-	var how chatReasoning
-	calls := 0
-	for i := range m.Blocks {
-		b := &m.Blocks[i]
+	var form chatReasoning
+	for _, b := range m.Blocks {
 		switch b.Type {
 		case model.Thinking:
 			thought += b.Text
-			if len(b.Opaque) > 0 {
-				_ = json.Unmarshal(b.Opaque, &how) // another shape leaves the usual field
-			}
+			_ = json.Unmarshal(b.Opaque, &form) // none, or another shape, leaves the usual field
 		case model.Call:
-			if calls++; calls == 1 {
-				w.Raw(`,"tool_calls":[`)
-			}
-			w.Item(`{"id":`).String(b.ID).Raw(`,"type":"function","function":{"name":`).String(b.Name).Raw(`,"arguments":`).String(b.Args).Raw(`}`)
-			if len(b.Opaque) > 0 {
-				w.Raw(`,"extra_content":`).Raw(string(b.Opaque))
-			}
-			w.Raw(`}`)
+			called := functionCall{Name: b.Name, Arguments: b.Args}
+			call := toolCall{ID: b.ID, Type: "function", Function: called, ExtraContent: b.Opaque}
+			message.ToolCalls = append(message.ToolCalls, call)
 		}
 	}
-	if calls > 0 {
-		w.Raw(`]`)
+	// DeepSeek wants the field even on another model's calls.
+	fieldRequired := strings.HasPrefix(r.Model, "deepseek-") && len(message.ToolCalls) > 0
+	switch {
+	case len(form.Details) > 0:
+		message.ReasoningDetails = form.Details
+	case thought == "" && !fieldRequired:
+	case form.Field == plainReasoningField:
+		message.Reasoning = &thought
+	default:
+		message.ReasoningContent = &thought
 	}
-	if len(how.Details) > 0 {
-		w.Raw(`,"reasoning_details":`).Raw(string(how.Details))
-	} else if thought != "" || needsReasoning && calls > 0 {
-		w.Raw(`,`).String(cmp.Or(how.Field, "reasoning_content")).Raw(`:`).String(thought)
-	}
-	w.Raw(`}`)
+	r.Messages = append(r.Messages, message)
 }

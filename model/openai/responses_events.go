@@ -53,6 +53,14 @@ type responsesReader struct {
 	refused bool
 }
 
+func newResponsesReader() *responsesReader { return &responsesReader{parts: map[string]*wire.Part{}} }
+
+var blockTypeOfItem = map[string]model.BlockType{
+	"message":       model.Text,
+	"reasoning":     model.Thinking,
+	"function_call": model.Call,
+}
+
 func (r *responsesReader) handle(d *wire.Draft, data []byte) error {
 	var e responsesEvent
 	if err := json.Unmarshal(data, &e); err != nil {
@@ -82,7 +90,8 @@ func (r *responsesReader) handle(d *wire.Draft, data []byte) error {
 	case "response.failed":
 		return wire.Classify(0, e.Response.Error)
 	case "response.completed", "response.incomplete":
-		d.Stop, d.Closed = model.StopEnd, true
+		d.Closed = true
+		d.Stop = model.StopEnd
 		if r.refused || e.Response.Incomplete.Reason == "content_filter" {
 			d.Stop = model.StopRefusal
 		} else if e.Type == "response.incomplete" {
@@ -101,24 +110,28 @@ func (r *responsesReader) part(d *wire.Draft, kind model.BlockType, id string) *
 }
 
 func (r *responsesReader) addItem(d *wire.Draft, item *outputItem, done bool) {
-	kind, known := map[string]model.BlockType{"message": model.Text, "reasoning": model.Thinking, "function_call": model.Call}[item.Type]
+	kind, known := blockTypeOfItem[item.Type]
 	if !known {
 		return
 	}
 	part := cmp.Or(r.parts[item.CallID], r.parts[item.ID])
-	if part == nil && done && kind != model.Call {
+	switch {
+	case done && part != nil:
+	case done && kind != model.Call: // some servers announce no item before its deltas
 		part = d.Tail(kind)
-	} else if part == nil || !done {
+	default:
 		part = d.Open(kind)
 	}
-	if r.parts == nil {
-		r.parts = map[string]*wire.Part{}
+	for _, id := range []string{item.ID, item.CallID} {
+		if id != "" {
+			r.parts[id] = part
+		}
 	}
-	r.parts[item.ID], r.parts[item.CallID] = part, part
-	delete(r.parts, "")
 	switch {
 	case kind == model.Call:
-		part.ID, part.Name, part.Args = item.CallID, item.Name, item.Arguments
+		part.ID = item.CallID
+		part.Name = item.Name
+		part.Args = item.Arguments
 	case kind == model.Text && done:
 		if item.Phase != "" {
 			part.Opaque = wire.Opaque(item.Phase)

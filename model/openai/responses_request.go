@@ -1,6 +1,8 @@
 package openai
 
 import (
+	"encoding/json"
+
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/internal/history"
 	"github.com/belay/belay/model/internal/wire"
@@ -8,80 +10,126 @@ import (
 
 const minOutputTokens = 16
 
-// writeResponses asks that nothing be stored, so reasoning travels encrypted in the conversation.
-func writeResponses(w *wire.Body, req model.Request) {
-	w.Raw(`{"model":`).String(req.Model).Raw(`,"stream":true,"store":false`)
-	if req.MaxTokens > 0 {
-		w.Raw(`,"max_output_tokens":`).Int(max(req.MaxTokens, minOutputTokens))
-	}
-	if reasons(req.Model) {
-		w.Raw(`,"include":["reasoning.encrypted_content"]`)
-	}
-	if level := effort(req); level != "" {
-		w.Raw(`,"reasoning":{"effort":`).String(level)
-		if req.Thinking != "off" {
-			w.Raw(`,"summary":"auto"`)
-		}
-		w.Raw(`}`)
-	}
-	writeCacheKey(w, req.CacheKey)
-	if len(req.Tools) > 0 {
-		w.Raw(`,"tools":[`)
-		for _, tool := range req.Tools {
-			// Strict, the default here, would make every optional argument required.
-			w.Item(`{"type":"function","strict":false,"name":`).String(tool.Name).Raw(`,"description":`).String(tool.Description).
-				Raw(`,"parameters":`).Raw(history.Schema(tool)).Raw(`}`)
-		}
-		w.Raw(`]`)
-	}
-	if req.System != "" {
-		w.Raw(`,"instructions":`).String(req.System)
-	}
-	w.Raw(`,"input":[`)
-	for _, m := range history.Tidy(req, true) {
-		for i := range m.Blocks {
-			writeItem(w, m.Role, &m.Blocks[i])
-		}
-	}
-	w.Raw(`]}`)
+// responsesRequest has the input last, so that one request is the start of the next.
+type responsesRequest struct {
+	Model  string `json:"model"`
+	Stream bool   `json:"stream"`
+	// Store stays false, so reasoning travels encrypted in the conversation.
+	Store           bool               `json:"store"`
+	MaxOutputTokens int                `json:"max_output_tokens,omitempty"`
+	Include         []string           `json:"include,omitempty"`
+	Reasoning       *reasoningSettings `json:"reasoning,omitempty"`
+	PromptCacheKey  string             `json:"prompt_cache_key,omitempty"`
+	Tools           []responsesTool    `json:"tools,omitempty"`
+	Instructions    string             `json:"instructions,omitempty"`
+	// Input holds a messageItem, a callItem, a resultItem, or the stored JSON of a reasoningItem.
+	Input []any `json:"input"`
 }
 
-func writeItem(w *wire.Body, role model.Role, b *model.Block) {
+type reasoningSettings struct {
+	Effort  string `json:"effort"`
+	Summary string `json:"summary,omitempty"`
+}
+
+type responsesTool struct {
+	Type string `json:"type"`
+	// Strict stays false. True, the API's default, would make every optional argument required.
+	Strict bool `json:"strict"`
+	function
+}
+
+type messageItem struct {
+	Type    string          `json:"type"`
+	Role    model.Role      `json:"role"`
+	Content []contentPart   `json:"content"`
+	Phase   json.RawMessage `json:"phase,omitempty"`
+}
+
+type contentPart struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+	ImageURL string `json:"image_url,omitempty"`
+}
+
+type callItem struct {
+	Type      string `json:"type"`
+	CallID    string `json:"call_id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+type resultItem struct {
+	Type   string `json:"type"`
+	CallID string `json:"call_id"`
+	// Output is a string, or a []contentPart when there are images.
+	Output any `json:"output"`
+}
+
+func newResponsesRequest(req model.Request) *responsesRequest {
+	r := &responsesRequest{
+		Model:          req.Model,
+		Stream:         true,
+		PromptCacheKey: cacheKey(req),
+		Instructions:   history.System(req),
+		Input:          make([]any, 0, len(req.Messages)),
+	}
+	if req.MaxTokens > 0 {
+		r.MaxOutputTokens = max(req.MaxTokens, minOutputTokens)
+	}
+	if takesReasoningSettings(req.Model) {
+		r.Include = []string{"reasoning.encrypted_content"}
+	}
+	if effort := reasoningEffort(req); effort != "" {
+		r.Reasoning = &reasoningSettings{Effort: effort}
+		if req.Thinking != "off" {
+			r.Reasoning.Summary = "auto"
+		}
+	}
+	for _, t := range req.Tools {
+		declared := function{Name: t.Name, Description: t.Description, Parameters: history.Schema(t)}
+		r.Tools = append(r.Tools, responsesTool{Type: "function", function: declared})
+	}
+	for _, m := range history.Tidy(req, history.SealedReasoning) {
+		for _, b := range m.Blocks {
+			if item := inputItem(m.Role, b); item != nil {
+				r.Input = append(r.Input, item)
+			}
+		}
+	}
+	return r
+}
+
+// inputItem returns nil for a block that the API has no item for.
+func inputItem(role model.Role, b model.Block) any {
 	switch b.Type {
 	case model.Text:
 		if role == model.User {
-			w.Item(`{"type":"message","role":"user","content":[{"type":"input_text","text":`).String(b.Text).Raw(`}]}`)
-			return
+			return &messageItem{Type: "message", Role: role, Content: []contentPart{{Type: "input_text", Text: b.Text}}}
 		}
-		w.Item(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":`).String(b.Text).Raw(`}]`)
-		if len(b.Opaque) > 0 {
-			w.Raw(`,"phase":`).Raw(string(b.Opaque))
-		}
-		w.Raw(`}`)
+		content := []contentPart{{Type: "output_text", Text: b.Text}}
+		return &messageItem{Type: "message", Role: model.Assistant, Content: content, Phase: b.Opaque}
 	case model.Image:
-		w.Item(`{"type":"message","role":"user","content":[`)
-		writeInputImages(w, b.Images)
-		w.Raw(`]}`)
+		return &messageItem{Type: "message", Role: model.User, Content: appendImages(nil, b.Images)}
 	case model.Thinking:
 		if len(b.Opaque) > 0 {
-			w.Item(string(b.Opaque))
+			return b.Opaque
 		}
 	case model.Call:
-		w.Item(`{"type":"function_call","call_id":`).String(b.ID).Raw(`,"name":`).String(b.Name).Raw(`,"arguments":`).String(b.Args).Raw(`}`)
+		return &callItem{Type: "function_call", CallID: b.ID, Name: b.Name, Arguments: b.Args}
 	case model.Result:
-		w.Item(`{"type":"function_call_output","call_id":`).String(b.ID).Raw(`,"output":`)
-		if len(b.Images) == 0 {
-			w.String(resultText(b)).Raw(`}`)
-			return
+		item := &resultItem{Type: "function_call_output", CallID: b.ID, Output: resultText(b)}
+		if len(b.Images) > 0 {
+			item.Output = appendImages([]contentPart{{Type: "input_text", Text: resultText(b)}}, b.Images)
 		}
-		w.Raw(`[{"type":"input_text","text":`).String(resultText(b)).Raw(`}`)
-		writeInputImages(w, b.Images)
-		w.Raw(`]}`)
+		return item
 	}
+	return nil
 }
 
-func writeInputImages(w *wire.Body, pictures []model.Picture) {
-	for _, p := range pictures {
-		w.Item(`{"type":"input_image","detail":"auto","image_url":`).DataURL(p).Raw(`}`)
+func appendImages(parts []contentPart, pictures []model.Picture) []contentPart {
+	for _, picture := range pictures {
+		parts = append(parts, contentPart{Type: "input_image", Detail: "auto", ImageURL: wire.DataURL(picture)})
 	}
+	return parts
 }

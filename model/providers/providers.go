@@ -1,5 +1,5 @@
-// Package providers connects to any of the supported services. Importing it links every
-// vendor's SDK; a program that needs one can use that adapter's New as its model.Connector.
+// Package providers connects to any of the supported services. A program that needs only
+// one wire format can use that adapter's New as its model.Connector, and link less.
 package providers
 
 import (

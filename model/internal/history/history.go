@@ -2,7 +2,6 @@
 package history
 
 import (
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/belay/belay/model"
 )
@@ -20,18 +20,26 @@ const (
 	maxName = 64
 )
 
+// Reasoning says which of a model's own reasoning an API takes back.
+type Reasoning int
+
+// The kinds of reasoning.
+const (
+	AnyReasoning    Reasoning = iota
+	SealedReasoning           // only what has a Signature or an Opaque
+)
+
 // Tidy returns the request's messages with alternating roles, results first and named
 // after their calls, arguments that are JSON objects, and no blank text. What another
 // model wrote loses its reasoning and seals, and gets ids that any API takes.
-// signed says whether reasoning without a seal is dropped too.
 //
 // A message's form depends only on those before it, so prompt caches keep hitting.
-func Tidy(req model.Request, signed bool) []model.Message {
+func Tidy(req model.Request, replayed Reasoning) []model.Message {
 	count := 0
 	for _, m := range req.Messages {
 		count += len(m.Blocks)
 	}
-	t := tidier{signed: signed, blocks: make([]model.Block, 0, count), used: make(map[string]bool, count/2)}
+	t := tidier{replayed: replayed, blocks: make([]model.Block, 0, count), used: make(map[string]bool, count/2)}
 	messages := make([]model.Message, 0, len(req.Messages))
 	start := 0 // where the last message's blocks begin
 	for _, m := range req.Messages {
@@ -45,19 +53,20 @@ func Tidy(req model.Request, signed bool) []model.Message {
 			continue
 		}
 		if len(messages) == 0 || messages[len(messages)-1].Role != m.Role {
-			messages, start = append(messages, model.Message{Role: m.Role, Origin: m.Origin}), before
+			messages = append(messages, model.Message{Role: m.Role, Origin: m.Origin})
+			start = before
 		}
 		messages[len(messages)-1].Blocks = t.blocks[start:]
 	}
 	for _, m := range messages {
 		if m.Role == model.User && len(m.Blocks) > 1 {
-			slices.SortStableFunc(m.Blocks, func(a, b model.Block) int { return rank(a) - rank(b) })
+			slices.SortStableFunc(m.Blocks, func(a, b model.Block) int { return resultsFirst(a) - resultsFirst(b) })
 		}
 	}
 	return messages
 }
 
-func rank(b model.Block) int {
+func resultsFirst(b model.Block) int {
 	if b.Type == model.Result {
 		return 0
 	}
@@ -65,10 +74,10 @@ func rank(b model.Block) int {
 }
 
 type tidier struct {
-	signed bool
-	blocks []model.Block
-	used   map[string]bool // call ids sent so far
-	open   []openCall
+	replayed Reasoning
+	blocks   []model.Block
+	used     map[string]bool // call ids sent so far
+	open     []openCall
 }
 
 // openCall is a call that waits for its result.
@@ -78,15 +87,19 @@ func (t *tidier) addAssistant(blocks []model.Block, own bool) {
 	start := len(t.blocks)
 	for _, b := range blocks {
 		if !own {
-			b.Signature, b.Opaque = "", nil
+			b.Signature = ""
+			b.Opaque = nil
 		}
+		b.Text = asLogged(b.Text)
 		switch b.Type {
 		case model.Thinking:
-			if !own || t.signed && b.Signature == "" && len(b.Opaque) == 0 {
+			isSealed := b.Signature != "" || len(b.Opaque) > 0
+			accepted := isSealed || t.replayed == AnyReasoning
+			if !own || !accepted {
 				continue
 			}
 		case model.Call:
-			b = t.call(b, own)
+			b = t.tidyCall(b, own)
 		default:
 			if b.Type != model.Text || blank(b.Text) {
 				continue
@@ -100,17 +113,19 @@ func (t *tidier) addAssistant(blocks []model.Block, own bool) {
 	}
 }
 
-func (t *tidier) call(b model.Block, own bool) model.Block {
+func (t *tidier) tidyCall(b model.Block, own bool) model.Block {
 	storedID := b.ID
 	// A model's own ids stay, since some read meaning into them.
-	if b.ID == "" || !own && (!plain(b.ID, maxID) || t.used[b.ID]) {
+	idStays := own || t.isFreeID(b.ID)
+	if b.ID == "" || !idStays {
 		sum := sha256.Sum256([]byte(b.ID + "/" + strconv.Itoa(len(t.blocks))))
 		b.ID = "call_" + hex.EncodeToString(sum[:12])
 	}
 	t.used[b.ID] = true
-	if !plain(b.Name, maxName) {
+	if !isIdentifier(b.Name, maxName) {
 		b.Name = "invalid_tool_name"
 	}
+	b.Args = asLogged(b.Args)
 	if !strings.HasPrefix(strings.TrimSpace(b.Args), "{") || !json.Valid([]byte(b.Args)) {
 		b.Args = "{}"
 	}
@@ -118,12 +133,16 @@ func (t *tidier) call(b model.Block, own bool) model.Block {
 	return b
 }
 
+func (t *tidier) isFreeID(id string) bool { return isIdentifier(id, maxID) && !t.used[id] }
+
 func (t *tidier) addUser(blocks []model.Block) {
 	for _, b := range blocks {
+		b.Text = asLogged(b.Text)
 		switch {
 		case b.Type == model.Result:
 			if i := slices.IndexFunc(t.open, func(c openCall) bool { return c.storedID == b.ID }); i >= 0 {
-				b.ID, b.Name = t.open[i].id, t.open[i].name
+				b.ID = t.open[i].id
+				b.Name = t.open[i].name
 				t.open = slices.Delete(t.open, i, i+1)
 			}
 			if blank(b.Text) {
@@ -139,7 +158,8 @@ func (t *tidier) addUser(blocks []model.Block) {
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
 
-func plain(s string, limit int) bool {
+// isIdentifier reports whether every API takes s as a name or an id.
+func isIdentifier(s string, limit int) bool {
 	return s != "" && len(s) <= limit && !strings.ContainsFunc(s, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
 	})
@@ -149,6 +169,20 @@ func plain(s string, limit int) bool {
 func NewID() string { return "call_" + rand.Text() }
 
 // Schema returns a tool's schema, or that of no arguments.
-func Schema(tool model.Tool) string {
-	return cmp.Or(string(tool.Schema), `{"type":"object","properties":{}}`)
+func Schema(tool model.Tool) json.RawMessage {
+	if len(tool.Schema) == 0 {
+		return json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	return tool.Schema
+}
+
+// System returns the request's system prompt.
+func System(req model.Request) string { return asLogged(req.System) }
+
+// asLogged turns each invalid byte into U+FFFD, as the log does, so a resumed session sends the same bytes.
+func asLogged(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return string([]rune(text))
 }

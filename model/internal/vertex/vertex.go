@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
 	"github.com/belay/belay/model"
+	"github.com/belay/belay/model/internal/wire"
 )
 
 // Project is a Google Cloud project in one region.
@@ -40,8 +40,8 @@ func New(e model.Endpoint) (*Project, error) {
 		host = "aiplatform." + region + ".rep.googleapis.com"
 	}
 	return &Project{
-		BaseURL: strings.TrimSuffix(cmp.Or(e.BaseURL, "https://"+host), "/"),
-		path:    fmt.Sprintf("v1/projects/%s/locations/%s", url.PathEscape(e.Project), url.PathEscape(region)),
+		BaseURL: cmp.Or(e.BaseURL, "https://"+host),
+		path:    fmt.Sprintf("v1/projects/%s/locations/%s", wire.Segment(e.Project), wire.Segment(region)),
 		tokens: sync.OnceValues(func() (oauth2.TokenSource, error) {
 			if e.APIKey != "" {
 				return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: e.APIKey}), nil
@@ -51,21 +51,21 @@ func New(e model.Endpoint) (*Project, error) {
 	}, nil
 }
 
-// Path returns a model's path below BaseURL.
-func (p *Project) Path(publisher, id string) string {
-	return p.path + "/publishers/" + publisher + "/models/" + url.PathEscape(id)
+// ModelURL returns a model's address, to which a colon and a method are added.
+func (p *Project) ModelURL(publisher, id string) string {
+	return wire.URL(p.BaseURL, p.path+"/publishers/"+publisher+"/models/"+wire.Segment(id))
 }
 
-// Authorize is middleware that adds a current access token.
-func (p *Project) Authorize(req *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+// Authorize adds a current access token. It is a wire.Post's Authorize.
+func (p *Project) Authorize(req *http.Request, _ []byte) error {
 	var token *oauth2.Token
 	source, err := p.tokens()
 	if err == nil {
 		token, err = source.Token()
 	}
 	if err != nil {
-		return nil, &model.Error{Kind: model.Auth, Message: "run `gcloud auth application-default login`: " + err.Error()}
+		return &model.Error{Kind: model.Auth, Message: "run `gcloud auth application-default login`: " + err.Error()}
 	}
 	token.SetAuthHeader(req)
-	return next(req)
+	return nil
 }

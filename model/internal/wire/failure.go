@@ -25,13 +25,15 @@ func Classify(status int, body []byte) *model.Error {
 	if inner := root.Get("error"); inner.IsObject() {
 		root = inner
 	}
-	message := cmp.Or(root.Get("message").Str, root.Get("Message").Str, root.Get("error").Str, root.Get("detail").Str, string(body))
-	label := root.Get("type").Str + " " + root.Get("code").Str + " " + root.Get("status").Str
+	text := func(member string) string { return root.Get(member).Str }
+	message := cmp.Or(text("message"), text("Message"), text("error"), text("detail"), string(body))
+	label := text("type") + " " + text("code") + " " + text("status")
 	failure := &model.Error{Status: status, Message: message}
 	failure.Kind = kindOf(cmp.Or(status, int(root.Get("code").Int())), strings.ToLower(label+" "+message))
 	return failure
 }
 
+// kindOf has to read the words, since providers give one status to failures of several kinds.
 func kindOf(status int, text string) model.ErrorKind {
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })
@@ -42,8 +44,8 @@ func kindOf(status int, text string) model.ErrorKind {
 		return model.Auth
 	case status == 429, says("rate_limit", "throttlingexception", "resource_exhausted"):
 		return model.RateLimit
-	case status == 413, says("context_length_exceeded", "exceed_context_size", "prompt is too long", "input is too long",
-		"maximum context length", "context window", "exceed context limit", "maximum prompt length",
+	case status == 413, says("context_length_exceeded", "exceed_context_size", "prompt is too long",
+		"input is too long", "maximum context length", "context window", "exceed context limit", "maximum prompt length",
 		"exceeds the maximum number of tokens", "reduce the length of the messages"):
 		return model.ContextFull
 	case status == 404, says("model_not_found", "not_found_error", "model identifier is invalid"):
@@ -84,7 +86,8 @@ func explain(failure model.Error, e model.Endpoint, id string) *model.Error {
 	case model.Auth:
 		what, next = "refused the credentials", "Check the API key and its account's credit"
 	case model.NotFound:
-		what, next = fmt.Sprintf("did not serve the model %q", id), "Check the name (`belay models` lists some) and the base URL"
+		what = fmt.Sprintf("did not serve the model %q", id)
+		next = "Check the name (`belay models` lists some) and the base URL"
 	case model.RateLimit:
 		what, next = "is limiting requests", "Wait a moment and try again"
 	case model.Overloaded:
@@ -113,7 +116,8 @@ func oneLine(text, key string) string {
 	if len(key) >= shortestKey {
 		text = strings.ReplaceAll(text, key, "[key]")
 	}
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	text = strings.Join(words, " ")
 	if len(text) > longest {
 		text = text[:longest] + "…"
 	}

@@ -57,36 +57,60 @@ func (d *Draft) Append(part *Part, piece string) {
 
 // CountPrompt sets the usage for APIs whose prompt count includes cached tokens.
 func (d *Draft) CountPrompt(prompt, cacheRead, cacheWrite, output int) {
-	d.Usage = model.Usage{Input: prompt - cacheRead - cacheWrite, Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}
+	uncached := prompt - cacheRead - cacheWrite
+	d.Usage = model.Usage{Input: uncached, Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}
 }
 
 func (d *Draft) reply(origin string) model.Reply {
-	u := d.Usage
 	reply := model.Reply{
-		Message: model.Message{Role: model.Assistant, Origin: origin}, Stop: d.Stop, Model: d.Model,
-		Usage: model.Usage{Input: max(u.Input, 0), Output: max(u.Output, 0), CacheRead: max(u.CacheRead, 0), CacheWrite: max(u.CacheWrite, 0)},
+		Message: model.Message{Role: model.Assistant, Origin: origin},
+		Usage:   withoutNegatives(d.Usage),
+		Stop:    d.Stop,
+		Model:   d.Model,
 	}
-	ids := map[string]bool{"": true}
+	usedIDs := map[string]bool{}
 	for _, part := range d.parts {
 		b := part.Block
 		if b.Type == model.Call {
-			if ids[b.ID] {
+			if b.ID == "" || usedIDs[b.ID] {
 				b.ID = history.NewID()
 			}
-			ids[b.ID], b.Args = true, cmp.Or(part.content.String(), b.Args)
+			usedIDs[b.ID] = true
+			b.Args = cmp.Or(part.content.String(), b.Args)
 			if reply.Stop == model.StopEnd { // some servers label a reply with calls a normal stop
 				reply.Stop = model.StopCalls
 			}
-		} else if b.Text = part.content.String(); b.Text == "" && (b.Type == model.Text || b.Signature == "" && b.Opaque == nil) {
-			continue
+		} else {
+			b.Text = part.content.String()
 		}
-		reply.Message.Blocks = append(reply.Message.Blocks, b)
+		if worthKeeping(b) {
+			reply.Message.Blocks = append(reply.Message.Blocks, b)
+		}
 	}
 	return reply
 }
 
-// Present reports whether a raw JSON field was sent and is not null.
-func Present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+// worthKeeping is false of a block with no text, unless it is a call or reasoning that must go back.
+func worthKeeping(b model.Block) bool {
+	isSealed := b.Signature != "" || b.Opaque != nil
+	switch b.Type {
+	case model.Call:
+		return true
+	case model.Thinking:
+		return b.Text != "" || isSealed
+	}
+	return b.Text != ""
+}
+
+// withoutNegatives keeps a server's miscount from lowering the cost.
+func withoutNegatives(u model.Usage) model.Usage {
+	return model.Usage{
+		Input:      max(u.Input, 0),
+		Output:     max(u.Output, 0),
+		CacheRead:  max(u.CacheRead, 0),
+		CacheWrite: max(u.CacheWrite, 0),
+	}
+}
 
 // OpenFirst starts a new part ahead of the others.
 func (d *Draft) OpenFirst(kind model.BlockType) *Part {
