@@ -133,7 +133,7 @@ func TestAWebPageIsNotAReply(t *testing.T) {
 	})
 }
 
-func TestF10ABrokenStreamIsAFailureThatKeepsWhatArrived(t *testing.T) {
+func TestABrokenStreamIsAFailureThatKeepsWhatArrived(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, a adapter) {
 		p, _ := a.script(t, modeltest.Step{Text: "Half a", Cut: true}, modeltest.Step{Text: "Half a", Error: "Overloaded"})
 		for _, kind := range []model.ErrorKind{model.Dropped, model.Overloaded} {
@@ -144,7 +144,7 @@ func TestF10ABrokenStreamIsAFailureThatKeepsWhatArrived(t *testing.T) {
 	})
 }
 
-func TestC5ReasoningCancelledBeforeItsSignatureIsNotReplayed(t *testing.T) {
+func TestReasoningCancelledBeforeItsSignatureIsNotReplayed(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, a adapter) {
 		p, server := a.script(t, modeltest.Step{Thinking: "Hmm", Stall: true}, done)
 		ctx, cancel := context.WithCancel(t.Context())
@@ -164,7 +164,7 @@ func TestC5ReasoningCancelledBeforeItsSignatureIsNotReplayed(t *testing.T) {
 	})
 }
 
-func TestC5AnyAdapterContinuesAnothersConversation(t *testing.T) {
+func TestAnyAdapterContinuesAnothersConversation(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, from adapter) {
 		p, _ := from.script(t, listing)
 		first := ask(t, p, from.request()).Message
@@ -180,7 +180,7 @@ func TestC5AnyAdapterContinuesAnothersConversation(t *testing.T) {
 	})
 }
 
-func TestF3F4AnUntidyHistoryIsSentValid(t *testing.T) {
+func TestAnUntidyHistoryIsSentValid(t *testing.T) {
 	calls := model.Message{Role: model.Assistant, Origin: "other/model", Blocks: []model.Block{
 		{Type: model.Text, Text: " \n"},
 		{Type: model.Call, ID: "functions.ls:0", Name: "ls"},
@@ -197,7 +197,7 @@ func TestF3F4AnUntidyHistoryIsSentValid(t *testing.T) {
 	})
 }
 
-func TestF5F8StopAndUsageAreReportedAsTheyAre(t *testing.T) {
+func TestStopAndUsageAreReportedAsTheyAre(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, a adapter) {
 		for want, step := range map[model.Stop]modeltest.Step{
 			model.StopCalls:   {Stop: model.StopEnd, Calls: []modeltest.Call{{Name: "ls"}}, NoUsage: true},
@@ -235,7 +235,7 @@ func TestImagesReachTheModelFromResultsAndPrompts(t *testing.T) {
 	})
 }
 
-func TestG5RequestsOnlyGrowAtTheEndAcrossAResume(t *testing.T) {
+func TestRequestsOnlyGrowAtTheEndAcrossAResume(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, a adapter) {
 		p, server := a.script(t, listing, listing, listing, listing)
 		req := a.request()

@@ -16,7 +16,7 @@ func fragment(members, name, args string) string {
 	return delta(fmt.Sprintf(`"tool_calls":[{%s"function":{"name":%q,"arguments":%q}}]`, members, name, args))
 }
 
-func TestF1F2F9CallFragmentsFindTheirCall(t *testing.T) {
+func TestCallFragmentsFindTheirCall(t *testing.T) {
 	a := named("openai-compatible")
 	for name, events := range map[string][]string{
 		"no index":       {fragment(`"id":"a",`, "ls", `{"n":`), fragment(``, "", `1}`), fragment(`"id":"b",`, "cat", `{"n":2}`)},
@@ -38,7 +38,7 @@ func TestF1F2F9CallFragmentsFindTheirCall(t *testing.T) {
 	}
 }
 
-func TestF6F7WhatAProviderSealsComesBackUnchanged(t *testing.T) {
+func TestWhatAProviderSealsComesBackUnchanged(t *testing.T) {
 	call := fragment(`"id":"a",`, "ls", `{}`)
 	for _, c := range []struct {
 		adapter, want string
@@ -76,7 +76,7 @@ func TestF6F7WhatAProviderSealsComesBackUnchanged(t *testing.T) {
 	}
 }
 
-func TestF10AnErrorInAStreamIsClassifiedByItsBody(t *testing.T) {
+func TestAnErrorInAStreamIsClassifiedByItsBody(t *testing.T) {
 	for _, c := range []struct {
 		adapter, event string
 		want           model.ErrorKind

@@ -45,8 +45,8 @@ func kindOf(status int, text string) model.ErrorKind {
 	case status == 429, says("rate_limit", "throttlingexception", "resource_exhausted"):
 		return model.RateLimit
 	case status == 413, says("context_length_exceeded", "exceed_context_size", "prompt is too long",
-		"input is too long", "maximum context length", "context window", "exceed context limit", "maximum prompt length",
-		"exceeds the maximum number of tokens", "reduce the length of the messages"):
+		"input is too long", "maximum context length", "context window", "exceed context limit",
+		"maximum prompt length", "exceeds the maximum number of tokens", "reduce the length of the messages"):
 		return model.ContextFull
 	case status == 404, says("model_not_found", "not_found_error", "model identifier is invalid"):
 		return model.NotFound
