@@ -29,7 +29,9 @@ type releasedFlag struct {
 }
 
 // flagSamples are values that a flag of each type accepts, and one of a narrower type refuses.
-var flagSamples = map[string]string{"bool": "false", "int": "7", "float64": "1.5", "string": `a"b,`, "stringArray": `a"b,`}
+var flagSamples = map[string]string{
+	"bool": "false", "int": "7", "float64": "1.5", "string": `a"b,`, "stringArray": `a"b,`,
+}
 
 func TestReleasedCommandsAndFlagsStillParse(t *testing.T) {
 	t.Parallel()
@@ -82,7 +84,8 @@ func (f releasedFlag) checkHelp(t *testing.T, help string) {
 	if f.Hidden {
 		return
 	}
-	line := regexp.MustCompile(`(?m)^ +(?:-(\w), )?--` + f.Flag + `( \S+)?  .*?(?: \(default "?([^")]*)"?\))?$`).FindStringSubmatch(help)
+	pattern := regexp.MustCompile(`(?m)^ +(?:-(\w), )?--` + f.Flag + `( \S+)?  .*?(?: \(default "?([^")]*)"?\))?$`)
+	line := pattern.FindStringSubmatch(help)
 	if line == nil {
 		t.Errorf("the help of belay %s lacks --%s", f.Command, f.Flag)
 		return
@@ -99,7 +102,8 @@ func (f releasedFlag) checkHelp(t *testing.T, help string) {
 
 const releasedSteps = `
 {"status":429,"retry_after":"1ms"}
-{"thinking":"Look first.","text":"Looking.","calls":[{"name":"read","args":{"path":"a.txt"}},{"name":"read","args":{"path":".env"}}]}
+{"thinking":"Look first.","text":"Looking.","calls":[
+	{"name":"read","args":{"path":"a.txt"}},{"name":"read","args":{"path":".env"}}]}
 {"calls":[{"name":"edit","args":{"path":"a.txt","old_string":"one","new_string":"uno"}}]}
 {"calls":[{"name":"bash","args":{"command":"echo made | tee b.txt"}}]}
 {"calls":[{"name":"agent","args":{"prompt":"look"}}]}
@@ -169,7 +173,9 @@ var unpromisedFields = regexp.MustCompile(`\.(args|schema|tool_input)\.|\.(ms|pe
 func TestReleasedJSONFieldsAreStillThere(t *testing.T) {
 	t.Parallel()
 	fixture := filepath.Join("testdata", "released", "fields.txt")
-	writeIfMissing(t, fixture, func(program string) string { return strings.Join(fieldsPrintedBy(t, program), "\n") + "\n" })
+	writeIfMissing(t, fixture, func(program string) string {
+		return strings.Join(fieldsPrintedBy(t, program), "\n") + "\n"
+	})
 	released, err := os.ReadFile(fixture)
 	if err != nil {
 		t.Fatal(err)

@@ -78,7 +78,8 @@ func run(checkout, output string) error {
 
 // listPackages compiles the checkout. It returns each package's export data, and which ones others may import.
 func listPackages(checkout string) (exportFiles map[string]string, public []string, err error) {
-	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}\t{{.Name}}\t{{.DepOnly}}\t{{.Export}}", "./...")
+	const columns = "{{.ImportPath}}\t{{.Name}}\t{{.DepOnly}}\t{{.Export}}"
+	list := exec.Command("go", "list", "-export", "-deps", "-f", columns, "./...")
 	list.Dir = checkout
 	list.Stderr = os.Stderr
 	listing, err := list.Output()
