@@ -21,7 +21,7 @@ import (
 // Scripts start in $WORK/ws, with a home of their own. `agent` is `belay` with
 // the flags for the model that `model` last started.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
+	testscript.Main(failOnRaces{m}, map[string]func(){
 		"belay":      main,
 		"mcp-server": serveMCP,
 		"agent": func() {
