@@ -23,10 +23,26 @@ const (
 	TypeSymlink = "symlink"
 )
 
+// The reasons to doubt that a change is the call's alone. A reader treats one
+// that it does not know as DoubtShared.
+const (
+	// DoubtUnwatched marks a change that was made while the call ran, by a writer
+	// that nobody saw: under the scan, or just before a crash. A rewind takes it
+	// back, keeps a copy, and names it as possibly the user's.
+	DoubtUnwatched = "unwatched"
+	// DoubtBetweenCalls marks a change that a scan found and that was made while
+	// only a background command ran, or after a crash. A rewind leaves and names it.
+	DoubtBetweenCalls = "between-calls"
+	// DoubtShared marks a change to which someone else is known to have added,
+	// where the two parts cannot be told apart. A rewind reports a conflict.
+	DoubtShared = "shared"
+)
+
 // Changes is what one call changed.
 type Changes struct {
 	// Files is sorted by path, so a directory comes before what is in it. A
-	// rename is a deletion and a creation.
+	// rename is a deletion and a creation. If someone else changed a path between
+	// two of the call's changes to it, both are listed, the earlier first.
 	Files []Change    `json:"files,omitempty"`
 	Git   []GitChange `json:"git,omitempty"`
 	// Skipped says what was not captured, and why.
@@ -50,6 +66,14 @@ type Change struct {
 	After  State  `json:"after,omitzero"`
 	// Ignored is set for a path that git ignores.
 	Ignored bool `json:"ignored,omitempty"`
+	// Doubt says why the change may be the user's, in whole or in part. It is one
+	// of the Doubt constants, or empty if the change is known to be the call's.
+	Doubt string `json:"doubt,omitempty"`
+	// From is set for a file that was moved here and of which no copy was needed.
+	// It is the Path of the Change in the same list whose Before is this file.
+	From string `json:"from,omitempty"`
+	// Built is set for build output of which no copy is kept, since a build makes it again.
+	Built bool `json:"built,omitempty"`
 }
 
 // State is what is at a path. The zero State is nothing.
@@ -102,6 +126,8 @@ type GitValue struct {
 	Name   string `json:"name"`
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
+	// Doubt is as in Change.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // Blobs returns the ids of all blobs that c refers to.
@@ -130,13 +156,13 @@ func (c Changes) Blobs() []string {
 // MarshalJSON implements json.Marshaler.
 func (c Change) MarshalJSON() ([]byte, error) {
 	type plain Change
-	return marshalNames((*plain)(&c), &c.Path, &c.Before.Target, &c.After.Target)
+	return marshalNames((*plain)(&c), &c.Path, &c.From, &c.Before.Target, &c.After.Target)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (c *Change) UnmarshalJSON(data []byte) error {
 	type plain Change
-	return unmarshalNames(data, (*plain)(c), &c.Path, &c.Before.Target, &c.After.Target)
+	return unmarshalNames(data, (*plain)(c), &c.Path, &c.From, &c.Before.Target, &c.After.Target)
 }
 
 // MarshalJSON implements json.Marshaler.

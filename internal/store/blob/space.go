@@ -14,6 +14,16 @@ import (
 // reserve is the free space that copies for undo leave on the disk.
 const reserve = 256 << 20
 
+// lastBytes is what a file system may refuse to hand out although it reports it as free.
+const lastBytes = 64 << 10
+
+// The reasons for which Room refuses.
+var (
+	ErrQuota    = errors.New("the undo store has reached its quota")
+	ErrLowDisk  = errors.New("nearly full") // a copy would fit, but only in the reserve
+	ErrDiskFull = errors.New("full")        // a copy would not fit
+)
+
 // space keeps the store's size in a small file, so that nothing has to walk the
 // store. Two processes that save at the same instant can lose one's update.
 type space struct {
@@ -60,12 +70,17 @@ func (s *Store) Room(size, quota int64) error {
 		sp.stored, sp.free, sp.checked = storedSize(s.dir), freeSpace(s.dir), time.Now()
 	}
 	if sp.stored+sp.unsaved+size > quota {
-		return fmt.Errorf("the undo store has reached its quota of %d MiB; run `belay gc`", quota>>20)
+		return fmt.Errorf("%w of %d MiB; run `belay gc`", ErrQuota, quota>>20)
 	}
-	if sp.free-size < reserve {
-		return fmt.Errorf("the disk that holds %s is nearly full; free some space or run `belay gc`", s.dir)
+	if sp.free-size >= reserve {
+		return nil
 	}
-	return nil
+	sp.free = freeSpace(s.dir) // the last of it can go within a second
+	shortage := ErrLowDisk
+	if sp.free-size < lastBytes {
+		shortage = ErrDiskFull
+	}
+	return fmt.Errorf("the disk that holds %s is %w; free some space or run `belay gc`", s.dir, shortage)
 }
 
 // flush syncs files and the directories that name them.
