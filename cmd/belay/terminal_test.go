@@ -355,11 +355,7 @@ func TestLockedAlwaysApproveIsNeitherOfferedNorToggled(t *testing.T) {
 }
 
 func TestAnswersCanWriteARuleAndStopTheAskingButNotAboutLeavingTheSandbox(t *testing.T) {
-	if confined, err := condition("sandbox"); err != nil {
-		t.Fatal(err)
-	} else if !confined {
-		t.Skip("needs a sandbox")
-	}
+	needSandbox(t)
 	term := newTerminal(t, 80, 30, running("mkdir one"), running("touch two"), running("cp two three"),
 		calling("bash", "command", "touch four", "sandbox_permissions", "require_escalated"), saying("Over."))
 	term.start("")

@@ -42,8 +42,13 @@ type Host struct {
 
 // Speak serves one client until in or ctx ends, and then closes its sessions.
 func (h *Host) Speak(ctx context.Context, in io.Reader, out io.Writer) error {
-	c := &connection{host: h, threads: map[wire.SessionId]*thread{}}
-	c.in, c.out = input{from: in, ready: make(chan struct{})}, output{to: out, awaited: map[string]func(){}}
+	c := &connection{
+		host:     h,
+		in:       input{from: in, ready: make(chan struct{})},
+		out:      output{to: out, awaited: map[string]func(){}},
+		threads:  map[wire.SessionId]*thread{},
+		lastUsed: map[string]belay.Status{},
+	}
 	c.rpc = wire.NewAgentSideConnection(c, &c.out, &c.in)
 	c.rpc.SetLogger(h.Log)
 	close(c.in.ready)
@@ -52,7 +57,8 @@ func (h *Host) Speak(ctx context.Context, in io.Reader, out io.Writer) error {
 	case <-ctx.Done():
 	case <-c.rpc.Done():
 		if !c.in.ended.Load() {
-			err = errors.New("the client sent a message of over 10 MiB, or a flood of notifications; attach large files by link")
+			err = errors.New("the client sent a message of over 10 MiB, or a flood of notifications; " +
+				"attach large files by link")
 		}
 	}
 	return errors.Join(err, c.close())
@@ -65,9 +71,10 @@ type connection struct {
 	in   input
 	out  output
 
-	busy    sync.WaitGroup // sessions that are opening or closing
-	mu      sync.Mutex
-	threads map[wire.SessionId]*thread // nil once the connection has ended
+	busy     sync.WaitGroup // sessions that are opening or closing
+	mu       sync.Mutex
+	threads  map[wire.SessionId]*thread // nil once the connection has ended
+	lastUsed map[string]belay.Status    // by directory
 }
 
 func (c *connection) close() error {
@@ -89,22 +96,22 @@ func (c *connection) close() error {
 
 // input holds messages back until the connection is whole: the library reads from the moment it is made.
 type input struct {
-	from  io.Reader
-	ready chan struct{}
-	ended atomic.Bool
-	heard time.Time
+	from     io.Reader
+	ready    chan struct{}
+	ended    atomic.Bool
+	lastRead time.Time
 }
 
-// lastWords is how long requests that came just before the input's end get for their answers, as from a shell's pipe.
-const lastWords = 200 * time.Millisecond
+// answerGrace is how long requests that came just before the input's end get for their answers, as from a pipe.
+const answerGrace = 200 * time.Millisecond
 
 func (in *input) Read(p []byte) (int, error) {
 	<-in.ready
 	n, err := in.from.Read(p)
 	if n > 0 {
-		in.heard = time.Now()
+		in.lastRead = time.Now()
 	} else if errors.Is(err, io.EOF) {
-		time.Sleep(time.Until(in.heard.Add(lastWords)))
+		time.Sleep(time.Until(in.lastRead.Add(answerGrace)))
 	}
 	in.ended.Store(err != nil)
 	return n, err
@@ -172,7 +179,8 @@ func (c *connection) Initialize(context.Context, wire.InitializeRequest) (wire.I
 
 // Authenticate has no method to offer.
 func (c *connection) Authenticate(context.Context, wire.AuthenticateRequest) (wire.AuthenticateResponse, error) {
-	return wire.AuthenticateResponse{}, refusal(codeInvalid, "Belay has no sign-in; it takes a provider's key from its environment")
+	err := refusal(codeInvalid, "Belay has no sign-in; it takes a provider's key from its environment")
+	return wire.AuthenticateResponse{}, err
 }
 
 // Logout is not offered.

@@ -19,7 +19,6 @@ import (
 	"github.com/belay/belay/model/modeltest"
 )
 
-// The built binary cannot be had with the race detector, so this runs the same in one process.
 func TestSessionsOfOneConnectionKeepTheirAnswersApart(t *testing.T) {
 	dir, home := t.TempDir(), t.TempDir()
 	provider := modeltest.NewProvider(func(request model.Request) modeltest.Step {

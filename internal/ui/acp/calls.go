@@ -14,6 +14,7 @@ import (
 	wire "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/toolview"
 	"github.com/belay/belay/session"
 )
 
@@ -39,22 +40,22 @@ type call struct {
 	locations []wire.ToolCallLocation
 	status    wire.ToolCallStatus
 
-	text    []wire.ToolCallContent
-	diffs   []wire.ToolCallContent
-	diffed  int      // bytes in diffs
-	named   []string // changes that are not shown as diffs
-	unnamed int
+	text      []wire.ToolCallContent
+	diffs     []wire.ToolCallContent
+	diffBytes int      // bytes in diffs
+	named     []string // changes that are not shown as diffs
+	unnamed   int
 
-	live    string // the end of the output so far
-	liveDue bool
+	live                string // the end of the output so far
+	liveUpdateScheduled bool
 
-	ahead      bool // its first result is the model's assumption, not what happened
-	hidden     bool // its updates are held behind an edit that waits
-	discarded  bool
-	background bool
+	speculative bool // its first result is the model's assumption, not what happened
+	hidden      bool // its updates are held behind an edit that waits
+	discarded   bool
+	background  bool
 }
 
-func (c *call) open() bool {
+func (c *call) isOpen() bool {
 	return c.status == wire.ToolCallStatusPending || c.status == wire.ToolCallStatusInProgress
 }
 
@@ -65,24 +66,15 @@ func (c *call) start(status wire.ToolCallStatus) wire.SessionUpdate {
 	}}
 }
 
-func kindOf(tool string) wire.ToolKind {
-	switch tool {
-	case "read", "ls":
-		return wire.ToolKindRead
-	case "edit", "write", "apply":
-		return wire.ToolKindEdit
-	case "grep", "glob":
-		return wire.ToolKindSearch
-	case "bash":
-		return wire.ToolKindExecute
-	case "fetch", "websearch":
-		return wire.ToolKindFetch
-	case "todo":
-		return wire.ToolKindThink
-	case "plan":
-		return wire.ToolKindSwitchMode
-	}
-	return wire.ToolKindOther
+var protocolKinds = map[toolview.Kind]wire.ToolKind{
+	toolview.Read:    wire.ToolKindRead,
+	toolview.Search:  wire.ToolKindSearch,
+	toolview.Edit:    wire.ToolKindEdit,
+	toolview.Apply:   wire.ToolKindEdit,
+	toolview.Command: wire.ToolKindExecute,
+	toolview.Fetch:   wire.ToolKindFetch,
+	toolview.Todo:    wire.ToolKindThink,
+	toolview.Plan:    wire.ToolKindSwitchMode,
 }
 
 func (v *view) abs(path string) string {
@@ -92,17 +84,19 @@ func (v *view) abs(path string) string {
 	return filepath.Join(v.dir, path)
 }
 
-// begin announces a call, unless the client knows it. Its id is its number in the log, which a model cannot repeat.
-func (v *view) begin(agent string, entry session.Call, status wire.ToolCallStatus) *call {
+// announce tells the client of a call, unless it knows. The id is its number in the log, which a model cannot repeat.
+func (v *view) announce(agent string, entry session.Call, status wire.ToolCallStatus) *call {
 	if c := v.calls[entry.Number]; c != nil {
 		return c
 	}
-	key := [2]string{agent, entry.ID}
-	block := v.asked[key]
-	delete(v.asked, key)
+	key := callKey{agent, entry.ID}
+	block := v.unannounced[key]
+	delete(v.unannounced, key)
 	c := &call{id: wire.ToolCallId("call-" + strconv.Itoa(entry.Number)), tool: cmp.Or(entry.Tool, block.Name, "call")}
-	c.kind, c.title = kindOf(c.tool), strings.TrimSpace(c.tool+" "+entry.Subject)
-	if c.tool == "bash" || c.tool == entry.Subject {
+	shownAs := toolview.Of(c.tool)
+	c.kind = cmp.Or(protocolKinds[shownAs.Kind], wire.ToolKindOther)
+	c.title = strings.TrimSpace(c.tool + " " + entry.Subject)
+	if shownAs.Kind == toolview.Command || c.tool == entry.Subject {
 		c.title = cmp.Or(entry.Subject, c.tool)
 	}
 	if name, _, _ := strings.Cut(agent, "#"); name != "" {
@@ -114,14 +108,15 @@ func (v *view) begin(agent string, entry session.Call, status wire.ToolCallStatu
 			c.input = input
 		}
 	}
-	if entry.Subject != "" && slices.Contains([]string{"read", "edit", "write"}, c.tool) {
+	if entry.Subject != "" && shownAs.NamesFile {
 		c.locations = []wire.ToolCallLocation{{Path: v.abs(entry.Subject)}}
 	}
-	if n := len(v.waiting); n > 0 {
-		c.hidden, v.waiting[n-1].later = true, append(v.waiting[n-1].later, c)
+	if n := len(v.pendingEdits); n > 0 {
+		c.hidden = true
+		v.pendingEdits[n-1].later = append(v.pendingEdits[n-1].later, c)
 	}
 	v.calls[entry.Number] = c
-	v.emit(c.start(status))
+	v.sendOrHold(c.start(status))
 	return c
 }
 
@@ -139,7 +134,7 @@ func (v *view) update(c *call, status wire.ToolCallStatus) {
 		update.ToolCallUpdate.Content = wire.PatchSet(content)
 	}
 	if c.hidden {
-		v.emit(update)
+		v.sendOrHold(update)
 	} else {
 		v.send(update)
 	}
@@ -154,18 +149,19 @@ func (v *view) decided(agent string, entry session.Call) {
 	if entry.More {
 		return
 	}
-	allowed, status := entry.Decision == "allow", wire.ToolCallStatusPending
+	allowed := entry.Decision == "allow"
+	status := wire.ToolCallStatusPending
 	if allowed {
 		status = wire.ToolCallStatusInProgress
 	}
-	c := v.begin(agent, entry, status)
+	c := v.announce(agent, entry, status)
 	c.background = slices.Contains(entry.Flags, session.FlagBackground)
-	if slices.ContainsFunc(v.waiting, func(p *proposal) bool { return p.edit == c }) {
+	if slices.ContainsFunc(v.pendingEdits, func(p *pendingEdit) bool { return p.edit == c }) {
 		if allowed {
 			v.update(c, status)
-			v.release()
+			v.releasePendingEdit()
 		} else {
-			v.discard()
+			v.discardPendingEdits()
 		}
 	} else if allowed && c.status == wire.ToolCallStatusPending {
 		v.update(c, status)
@@ -176,9 +172,10 @@ func (v *view) finished(agent string, result session.Result) {
 	if result.Call == 0 {
 		return // a crash came before the call was numbered
 	}
-	c := v.begin(agent, session.Call{Number: result.Call, ID: result.ID}, wire.ToolCallStatusPending)
+	c := v.announce(agent, session.Call{Number: result.Call, ID: result.ID}, wire.ToolCallStatusPending)
 	ok := result.Status == session.StatusOK
-	if c.discarded || c.ahead && ok {
+	onlyAssumed := c.speculative && ok
+	if c.discarded || onlyAssumed {
 		return
 	}
 	c.text = nil
@@ -193,32 +190,36 @@ func (v *view) finished(agent string, result session.Result) {
 		return
 	}
 	v.update(c, wire.ToolCallStatusCompleted)
-	if c.tool == "todo" && agent == "" {
+	if toolview.Of(c.tool).Kind == toolview.Todo && agent == "" {
 		plan := &wire.SessionUpdatePlan{Entries: []wire.PlanEntry{}}
 		for _, todo := range result.Todos {
 			plan.Entries = append(plan.Entries, wire.PlanEntry{
-				Content: plain.Text(v.redact(todo.Text)), Status: wire.PlanEntryStatus(todo.Status), Priority: wire.PlanEntryPriorityMedium,
+				Content:  plain.Text(v.redact(todo.Text)),
+				Status:   wire.PlanEntryStatus(todo.Status),
+				Priority: wire.PlanEntryPriorityMedium,
 			})
 		}
-		v.emit(wire.SessionUpdate{Plan: plan})
+		v.sendOrHold(wire.SessionUpdate{Plan: plan})
 	}
 }
 
 // output shows the end of a running call's output, a few times a second at most.
 func (v *view) output(number int, text string) {
 	c := v.calls[number]
-	if c == nil || !c.open() {
+	if c == nil || !c.isOpen() {
 		return
 	}
 	c.live += text
-	if c.live = c.live[max(len(c.live)-maxLiveOutput, 0):]; c.liveDue {
+	c.live = c.live[max(len(c.live)-maxLiveOutput, 0):]
+	if c.liveUpdateScheduled {
 		return
 	}
-	c.liveDue = true
+	c.liveUpdateScheduled = true
 	time.AfterFunc(outputInterval, func() {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		if c.liveDue = false; c.open() {
+		c.liveUpdateScheduled = false
+		if c.isOpen() {
 			c.text = []wire.ToolCallContent{verbatim("", strings.ToValidUTF8(c.live, ""))}
 			v.update(c, c.status)
 		}
@@ -240,7 +241,7 @@ func (v *view) changed(changed session.Changed) {
 			c.unnamed++
 		}
 	}
-	if c.ahead && c.open() {
+	if c.speculative && c.isOpen() {
 		c.status = wire.ToolCallStatusCompleted
 	}
 	v.update(c, c.status)
@@ -248,11 +249,13 @@ func (v *view) changed(changed session.Changed) {
 
 func (v *view) addDiff(c *call, file session.Change) bool {
 	size := int(file.Before.Size + file.After.Size)
-	if file.Ignored && c.kind != wire.ToolKindEdit || len(c.diffs) == maxDiffs || c.diffed+size > maxDiffBytes || file.Kind == session.Deleted {
+	byProduct := file.Ignored && c.kind != wire.ToolKindEdit
+	noRoom := len(c.diffs) == maxDiffs || c.diffBytes+size > maxDiffBytes
+	if byProduct || noRoom || file.Kind == session.Deleted {
 		return false
 	}
-	before, hasBefore := v.contents(file.Before)
-	after, hasAfter := v.contents(file.After)
+	before, hasBefore := v.savedText(file.Before)
+	after, hasAfter := v.savedText(file.After)
 	if !hasBefore || !hasAfter || file.Before.Blob == file.After.Blob {
 		return false
 	}
@@ -260,12 +263,13 @@ func (v *view) addDiff(c *call, file session.Change) bool {
 	if file.Kind != session.Created {
 		diff.Diff.OldText = &before
 	}
-	c.diffs, c.diffed = append(c.diffs, diff), c.diffed+size
+	c.diffs = append(c.diffs, diff)
+	c.diffBytes += size
 	return true
 }
 
-// contents returns a saved file, if it is text.
-func (v *view) contents(state session.State) (string, bool) {
+// savedText returns a saved file, if it is text.
+func (v *view) savedText(state session.State) (string, bool) {
 	if state.Blob == "" {
 		return "", state.Type == ""
 	}

@@ -54,12 +54,14 @@ func (t *thread) readPrompt(blocks []wire.ContentBlock) (p prompt, err error) {
 		case block.Image != nil:
 			err = p.addImage(block.Image.MimeType, block.Image.Data)
 		case block.ResourceLink != nil:
-			if path := mention(block.ResourceLink.Uri); path != "" && len(p.linked) < maxLinked && !slices.Contains(p.linked, path) {
+			path := mention(block.ResourceLink.Uri)
+			if path != "" && len(p.linked) < maxLinked && !slices.Contains(p.linked, path) {
 				p.linked = append(p.linked, path)
 			}
 		case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
 			if resource := block.Resource.Resource.TextResourceContents; t.mayAttach(mention(resource.Uri)) {
-				fmt.Fprintf(&attached, "\n\nAttached, %s:\n%s", resource.Uri, fence("", t.agent.Redact(resource.Text)))
+				contents := fence("", t.Agent.Redact(resource.Text))
+				fmt.Fprintf(&attached, "\n\nAttached, %s:\n%s", resource.Uri, contents)
 			}
 		case block.Resource != nil && block.Resource.Resource.BlobResourceContents != nil:
 			if resource := block.Resource.Resource.BlobResourceContents; t.mayAttach(mention(resource.Uri)) {
@@ -76,7 +78,8 @@ func (t *thread) readPrompt(blocks []wire.ContentBlock) (p prompt, err error) {
 			return p, err
 		}
 	}
-	p.typed, p.attached = typed.String(), attached.String()
+	p.typed = typed.String()
+	p.attached = attached.String()
 	return p, nil
 }
 
@@ -97,10 +100,14 @@ func (p *prompt) addImage(kind, encoded string) error {
 // locate returns what to call a resource and, if it is a file of this machine, its path.
 func (t *thread) locate(uri string) (name, path string) {
 	u, err := url.Parse(uri)
-	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || u.Path == "" {
+	if err != nil || u.Scheme != "file" || u.Path == "" {
 		return uri, ""
 	}
-	if path = filepath.FromSlash(u.Path); filepath.VolumeName(path[1:]) != "" {
+	if u.Host != "" && u.Host != "localhost" {
+		return uri, ""
+	}
+	path = filepath.FromSlash(u.Path)
+	if filepath.VolumeName(path[1:]) != "" {
 		path = path[1:]
 	}
 	name = path
@@ -118,7 +125,7 @@ func (t *thread) mayAttach(path string) bool {
 	if path == "" {
 		return true
 	}
-	decision := t.agent.Preview("read", path)
+	decision := t.Agent.Preview("read", path)
 	if decision.Action == policy.Deny && decision.Rule != nil {
 		t.view.notice(fmt.Sprintf("%s was not shown to the model: the rule %s denies reading it.", path, decision.Rule))
 		return false
@@ -135,7 +142,7 @@ func (t *thread) showLinked(ctx context.Context, paths []string) error {
 		}
 		args, err := json.Marshal(map[string]string{"path": path})
 		if err == nil {
-			_, err = t.agent.Call(ctx, belay.Call{Tool: tool, Args: args, Share: true})
+			_, err = t.Agent.Call(ctx, belay.Call{Tool: tool, Args: args, Share: true})
 		}
 		if err != nil {
 			return err

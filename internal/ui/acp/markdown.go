@@ -12,9 +12,11 @@ import (
 
 // fence makes a code block that nothing in text can close.
 func fence(language, text string) string {
-	longest, run := 2, 0
+	longest := 2
+	run := 0
 	for _, c := range []byte(text) {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -38,5 +40,6 @@ func verbatim(language, text string) wire.ToolCallContent {
 
 // prose is a sentence that wraps, and holds no link, image, tag or emphasis.
 func prose(text string) string {
-	return strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "__", `\_\_`, "[", `\[`, "<", `\<`, "~", `\~`).Replace(plain.Text(text))
+	escapes := strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "__", `\_\_`, "[", `\[`, "<", `\<`, "~", `\~`)
+	return escapes.Replace(plain.Text(text))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/toolview"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -32,7 +33,8 @@ func option(id wire.PermissionOptionId, kind wire.PermissionOptionKind, name str
 }
 
 func (t *thread) choices(request belay.Request) []choice {
-	once, reject := option("allow", wire.PermissionOptionKindAllowOnce, "Allow"), option("reject", wire.PermissionOptionKindRejectOnce, "Reject")
+	once := option("allow", wire.PermissionOptionKindAllowOnce, "Allow")
+	reject := option("reject", wire.PermissionOptionKindRejectOnce, "Reject")
 	edits := option("edits", wire.PermissionOptionKindAllowAlways, "Allow all edits this session")
 	edits.mode = policy.AcceptEdits
 	switch request.Kind {
@@ -40,14 +42,15 @@ func (t *thread) choices(request belay.Request) []choice {
 		once.Name = "Run outside the sandbox, this once"
 		return []choice{once, reject}
 	case belay.RequestPlan:
-		once.Name, reject.Name = "Carry out the plan", "Keep planning"
+		once.Name = "Carry out the plan"
+		reject.Name = "Keep planning"
 		return []choice{once, reject}
 	}
 	var names []string
 	for _, rule := range request.Suggest {
 		names = append(names, rule.String())
 	}
-	rules := strings.ReplaceAll(plain.Text(t.agent.Redact(strings.Join(names, ", "))), "\n", `\n`)
+	rules := strings.ReplaceAll(plain.Text(t.Agent.Redact(strings.Join(names, ", "))), "\n", `\n`)
 	remembering := func(id wire.PermissionOptionId, scope policy.Scope, name string) choice {
 		c := option(id, wire.PermissionOptionKindAllowAlways, fmt.Sprintf(name, rules))
 		for _, rule := range request.Suggest {
@@ -56,13 +59,14 @@ func (t *thread) choices(request belay.Request) []choice {
 		}
 		return c
 	}
-	choices, sound := []choice{once}, rules != "" && len(rules) <= maxRuleLabel
-	if (request.Tool == "edit" || request.Tool == "write") && t.agent.Status().Mode == policy.Default {
+	choices := []choice{once}
+	offerRules := rules != "" && len(rules) <= maxRuleLabel
+	if toolview.Of(request.Tool).Kind == toolview.Edit && t.Agent.Status().Mode == policy.Default {
 		choices = append(choices, edits)
-	} else if sound {
+	} else if offerRules {
 		choices = append(choices, remembering("session", policy.Session, "Allow %s this session"))
 	}
-	if sound && t.host.AllowBypass {
+	if offerRules && t.host.AllowBypass {
 		choices = append(choices, remembering("always", policy.Project, "Always allow %s in this project"))
 	}
 	return append(choices, reject)
@@ -84,7 +88,7 @@ func (t *thread) approve(ctx context.Context, request belay.Request) (belay.Answ
 		return belay.Answer{}, err
 	}
 	if response.Outcome.Selected == nil {
-		t.agent.Cancel()
+		t.Agent.Cancel()
 		return belay.Answer{}, context.Canceled
 	}
 	i := slices.IndexFunc(choices, func(c choice) bool { return c.OptionId == response.Outcome.Selected.OptionId })
@@ -93,7 +97,7 @@ func (t *thread) approve(ctx context.Context, request belay.Request) (belay.Answ
 		return belay.Answer{}, nil
 	}
 	if choices[i].mode != "" {
-		err = t.setMode(string(choices[i].mode))
+		err = t.setModeByName(string(choices[i].mode))
 	}
 	return choices[i].answer, err
 }
@@ -102,8 +106,10 @@ func (t *thread) approve(ctx context.Context, request belay.Request) (belay.Answ
 func (v *view) question(request belay.Request) wire.ToolCallUpdate {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	c := v.begin(request.Agent, session.Call{Number: request.Call, ID: request.CallID, Tool: request.Tool, Subject: request.Subject}, wire.ToolCallStatusPending)
-	subject, detail := v.redact(request.Subject), v.redact(request.Detail)
+	asked := session.Call{Number: request.Call, ID: request.CallID, Tool: request.Tool, Subject: request.Subject}
+	c := v.announce(request.Agent, asked, wire.ToolCallStatusPending)
+	subject := v.redact(request.Subject)
+	detail := v.redact(request.Detail)
 	var content []wire.ToolCallContent
 	switch {
 	case request.Kind == belay.RequestPlan:
@@ -120,7 +126,12 @@ func (v *view) question(request belay.Request) wire.ToolCallUpdate {
 	if request.Kind != belay.RequestPlan {
 		content = append(content, wire.ToolContent(wire.TextBlock(v.facts(request))))
 	}
-	update := wire.ToolCallUpdate{ToolCallId: c.id, Title: wire.PatchSet(c.title), Kind: wire.PatchSet(c.kind), Content: wire.PatchSet(content)}
+	update := wire.ToolCallUpdate{
+		ToolCallId: c.id,
+		Title:      wire.PatchSet(c.title),
+		Kind:       wire.PatchSet(c.kind),
+		Content:    wire.PatchSet(content),
+	}
 	if c.input != nil {
 		update.RawInput = wire.PatchSet(c.input)
 	}
@@ -140,11 +151,16 @@ func (v *view) facts(request belay.Request) string {
 		uncovered = ""
 	}
 	var list strings.Builder
-	for _, fact := range [][2]string{{"Why", request.Description}, {"Uncovered", uncovered}, {"Tainted", request.Taint}, {"Sandbox", request.Sandbox}, {"Undo", undo}} {
-		if fact[1] != "" {
-			fmt.Fprintf(&list, "- **%s:** %s\n", fact[0], prose(plain.Line(v.redact(fact[1]), 400)))
+	add := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(&list, "- **%s:** %s\n", label, prose(plain.Line(v.redact(text), 400)))
 		}
 	}
+	add("Why", request.Description)
+	add("Uncovered", uncovered)
+	add("Tainted", request.Taint)
+	add("Sandbox", request.Sandbox)
+	add("Undo", undo)
 	return list.String()
 }
 

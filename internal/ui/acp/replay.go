@@ -23,25 +23,26 @@ func (v *view) replay(log *session.Log) {
 		case err != nil, entry.Type == session.TypeChanges:
 			continue
 		case entry.Type == session.TypePending: // taking the session over has cut off those that nobody allowed
-			v.begin(entry.Agent, *entry.Call, wire.ToolCallStatusInProgress)
+			v.announce(entry.Agent, *entry.Call, wire.ToolCallStatusInProgress)
 			continue
 		case entry.Agent != "":
 		case entry.Type == session.TypePrompt:
-			v.settle()
-			v.retell(*entry.Message)
+			v.closeOpenCalls()
+			v.replayMessage(*entry.Message)
 		case entry.Type == session.TypeReply, entry.Steering:
-			v.retell(*entry.Message)
+			v.replayMessage(*entry.Message)
 		}
-		if v.entry(entry); entry.Type == session.TypeResult {
+		v.entry(entry)
+		if entry.Type == session.TypeResult {
 			for _, changed := range changes[entry.Result.Call] {
 				v.changed(changed)
 			}
 		}
 	}
-	v.settle()
+	v.closeOpenCalls()
 }
 
-func (v *view) retell(message model.Message) {
+func (v *view) replayMessage(message model.Message) {
 	for _, block := range message.Blocks {
 		switch text := v.redact(block.Text); {
 		case block.Type == model.Image:
@@ -61,12 +62,12 @@ func (v *view) retell(message model.Message) {
 func (t *thread) replay() error {
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	log, err := t.host.Home.Read(t.agent.Status().SessionFile)
+	log, err := t.host.Home.Read(t.Agent.Status().SessionFile)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
 	t.view.replay(log)
-	t.tellUsage()
+	t.sendUsage()
 	return nil
 }

@@ -2,105 +2,97 @@ package acp
 
 import (
 	"context"
-	"strings"
 
 	wire "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/internal/ui/controls"
-	"github.com/belay/belay/model"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/policy"
 )
 
-// modes are those that this client may choose.
-func (t *thread) modes() (modes []wire.SessionMode) {
-	status := t.agent.Status()
-	for _, m := range controls.Modes {
-		if locked := m.ID == policy.Bypass && status.BypassLocked; m.ID == status.Mode || !locked && t.mayChoose(m.ID) {
-			modes = append(modes, wire.SessionMode{Id: wire.SessionModeId(m.ID), Name: m.Title, Description: &m.About})
-		}
-	}
-	return modes
-}
-
-// mayChoose keeps a client that may not loosen a session from bypass, and within a mode that asks it nothing.
-func (t *thread) mayChoose(id policy.Mode) bool {
-	if t.host.AllowBypass || id == t.firstMode || id == policy.ReadOnly {
-		return true
-	}
-	return id != policy.Bypass && t.firstMode != policy.ReadOnly && t.firstMode != policy.DontAsk
-}
-
 func (t *thread) modeState() *wire.SessionModeState {
-	return &wire.SessionModeState{CurrentModeId: wire.SessionModeId(t.agent.Status().Mode), AvailableModes: t.modes()}
+	state := &wire.SessionModeState{CurrentModeId: wire.SessionModeId(t.Agent.Status().Mode)}
+	for _, mode := range t.AvailableModes() {
+		offered := wire.SessionMode{Id: wire.SessionModeId(mode.ID), Name: mode.Title, Description: &mode.About}
+		state.AvailableModes = append(state.AvailableModes, offered)
+	}
+	return state
 }
 
 // selectors offer the mode again, since clients that know config options ignore modes, and the provider's models.
 func (t *thread) selectors() []wire.SessionConfigOption {
-	status := t.agent.Status()
-	var modes wire.SessionConfigSelectOptionsUngrouped
-	for _, m := range t.modes() {
-		modes = append(modes, wire.SessionConfigSelectOption{Value: wire.SessionConfigValueId(m.Id), Name: m.Name, Description: m.Description})
+	status := t.Agent.Status()
+	var modes, models wire.SessionConfigSelectOptionsUngrouped
+	for _, mode := range t.AvailableModes() {
+		id := wire.SessionConfigValueId(mode.ID)
+		modes = append(modes, wire.SessionConfigSelectOption{Value: id, Name: mode.Title, Description: &mode.About})
 	}
-	current := status.Model.Name
-	provider, _, _ := strings.Cut(current, "/")
-	models := wire.SessionConfigSelectOptionsUngrouped{{Value: wire.SessionConfigValueId(current), Name: current}}
-	for _, info := range model.Catalog() {
-		if strings.HasPrefix(info.Name, provider+"/") && info.Name != current {
-			models = append(models, wire.SessionConfigSelectOption{Value: wire.SessionConfigValueId(info.Name), Name: info.Name})
-		}
-	}
-	selector := func(category wire.SessionConfigOptionCategory, name, value string, options *wire.SessionConfigSelectOptionsUngrouped) wire.SessionConfigOption {
-		return wire.SessionConfigOption{Select: &wire.SessionConfigOptionSelect{
-			Type: "select", Id: wire.SessionConfigId(category), Category: &category, Name: name,
-			CurrentValue: wire.SessionConfigValueId(value), Options: wire.SessionConfigSelectOptions{Ungrouped: options},
-		}}
+	sameProvider, _ := commands.ModelsBeside(status.Model)
+	for _, info := range sameProvider {
+		id := wire.SessionConfigValueId(info.Name)
+		models = append(models, wire.SessionConfigSelectOption{Value: id, Name: info.Name})
 	}
 	return []wire.SessionConfigOption{
-		selector(wire.SessionConfigOptionCategoryMode, "Mode", string(status.Mode), &modes),
-		selector(wire.SessionConfigOptionCategoryModel, "Model", current, &models),
+		selector(wire.SessionConfigOptionCategoryMode, "Mode", string(status.Mode), modes),
+		selector(wire.SessionConfigOptionCategoryModel, "Model", status.Model.Name, models),
 	}
 }
 
-func (t *thread) setMode(name string) error {
-	id, err := policy.ParseMode(name)
-	if err == nil && !t.mayChoose(id) {
-		return refusal(codeInvalid, "this server does not let a client choose %s; it would have to be started with --allow-client-bypass", id)
-	}
+func selector(
+	category wire.SessionConfigOptionCategory, name, current string, options wire.SessionConfigSelectOptionsUngrouped,
+) wire.SessionConfigOption {
+	return wire.SessionConfigOption{Select: &wire.SessionConfigOptionSelect{
+		Type:         "select",
+		Id:           wire.SessionConfigId(category),
+		Category:     &category,
+		Name:         name,
+		CurrentValue: wire.SessionConfigValueId(current),
+		Options:      wire.SessionConfigSelectOptions{Ungrouped: &options},
+	}}
+}
+
+func (t *thread) setModeByName(name string) error {
+	mode, err := policy.ParseMode(name)
 	if err == nil {
-		err = t.agent.SetMode(id)
+		err = t.SetMode(mode)
 	}
 	if err != nil {
 		return refusal(codeInvalid, "%v", err)
 	}
-	t.tellSettings()
+	t.updateSelectors()
 	return nil
 }
 
-// tellSettings brings the client's selectors up to date.
-func (t *thread) tellSettings() {
+// updateSelectors brings the client's selectors up to date.
+func (t *thread) updateSelectors() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	status := t.agent.Status()
-	if status.Mode != t.toldMode {
-		t.send(wire.SessionUpdate{CurrentModeUpdate: &wire.SessionCurrentModeUpdate{CurrentModeId: wire.SessionModeId(status.Mode)}})
+	status := t.Agent.Status()
+	if status.Mode != t.sentMode {
+		update := &wire.SessionCurrentModeUpdate{CurrentModeId: wire.SessionModeId(status.Mode)}
+		t.send(wire.SessionUpdate{CurrentModeUpdate: update})
 	}
-	if status.Mode != t.toldMode || status.Model.Name != t.toldModel {
+	if status.Mode != t.sentMode || status.Model.Name != t.sentModel {
 		t.send(wire.SessionUpdate{ConfigOptionUpdate: &wire.SessionConfigOptionUpdate{ConfigOptions: t.selectors()}})
 	}
-	t.toldMode, t.toldModel = status.Mode, status.Model.Name
+	t.sentMode = status.Mode
+	t.sentModel = status.Model.Name
 }
 
 // SetSessionMode changes the mode, during a turn too.
-func (c *connection) SetSessionMode(_ context.Context, r wire.SetSessionModeRequest) (wire.SetSessionModeResponse, error) {
+func (c *connection) SetSessionMode(
+	_ context.Context, r wire.SetSessionModeRequest,
+) (wire.SetSessionModeResponse, error) {
 	t, err := c.thread(r.SessionId)
-	if err == nil {
-		err = t.setMode(string(r.ModeId))
+	if err != nil {
+		return wire.SetSessionModeResponse{}, err
 	}
-	return wire.SetSessionModeResponse{}, err
+	return wire.SetSessionModeResponse{}, t.setModeByName(string(r.ModeId))
 }
 
 // SetSessionConfigOption changes the mode or the model.
-func (c *connection) SetSessionConfigOption(_ context.Context, r wire.SetSessionConfigOptionRequest) (response wire.SetSessionConfigOptionResponse, err error) {
+func (c *connection) SetSessionConfigOption(
+	_ context.Context, r wire.SetSessionConfigOptionRequest,
+) (response wire.SetSessionConfigOptionResponse, err error) {
 	unknown := refusal(codeInvalid, "the options are mode and model, and each takes a value's id")
 	if r.ValueId == nil {
 		return response, unknown
@@ -111,9 +103,9 @@ func (c *connection) SetSessionConfigOption(_ context.Context, r wire.SetSession
 	}
 	switch value := string(r.ValueId.Value); wire.SessionConfigOptionCategory(r.ValueId.ConfigId) {
 	case wire.SessionConfigOptionCategoryMode:
-		err = t.setMode(value)
+		err = t.setModeByName(value)
 	case wire.SessionConfigOptionCategoryModel:
-		err = t.failure(t.agent.SetModel(value))
+		err = t.asRefusal(t.Agent.SetModel(value))
 	default:
 		err = unknown
 	}

@@ -25,8 +25,8 @@ const (
 	Path = "/acp"
 
 	maxMessage = 8 << 20
-	// patience is how long a client may take over its handshake, a message of ours, or a ping.
-	patience = 30 * time.Second
+	// clientTimeout is how long a client may take over its handshake, a message of ours, or a ping.
+	clientTimeout = 30 * time.Second
 
 	// A browser cannot set a header, so it offers the subprotocols "acp" and "bearer.TOKEN".
 	subprotocol      = "acp"
@@ -53,7 +53,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer cancel()
 	server := &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.handle(ctx, w, r) }),
-		ReadHeaderTimeout: patience, ReadTimeout: patience, MaxHeaderBytes: 16 << 10, ErrorLog: slog.NewLogLogger(s.Host.Log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: clientTimeout,
+		ReadTimeout:       clientTimeout,
+		MaxHeaderBytes:    16 << 10,
+		ErrorLog:          slog.NewLogLogger(s.Host.Log.Handler(), slog.LevelWarn),
 	}
 	server.SetKeepAlivesEnabled(false)
 	context.AfterFunc(ctx, func() { server.Close() })
@@ -78,19 +81,22 @@ func (s *Server) handle(ctx context.Context, w http.ResponseWriter, r *http.Requ
 		http.Error(w, "send the server's token as Authorization: Bearer TOKEN", http.StatusUnauthorized)
 	case r.URL.Path != Path:
 		http.Error(w, "connect to "+Path, http.StatusNotFound)
-	case !s.admit():
-		http.Error(w, fmt.Sprintf("%d connections are open, which is the limit; close one, or raise --max-connections", s.MaxConnections), http.StatusServiceUnavailable)
+	case !s.takeSlot():
+		const full = "%d connections are open, which is the limit; close one, or raise --max-connections"
+		http.Error(w, fmt.Sprintf(full, s.MaxConnections), http.StatusServiceUnavailable)
 	default:
-		defer s.leave()
+		defer s.releaseSlot()
 		// The library's own Origin check, which trusts the Host header, is replaced by the one above.
-		socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, InsecureSkipVerify: true})
+		options := &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, InsecureSkipVerify: true}
+		socket, err := websocket.Accept(w, r, options)
 		if err == nil { // else Accept has answered
 			s.speak(ctx, socket)
 		}
 	}
 }
 
-// trustsOrigin takes a client that is no web page, a listed page, and the socket's own address, which some libraries send.
+// trustsOrigin takes a client that is no web page, a listed page, and the socket's own address, which some
+// libraries send.
 func (s *Server) trustsOrigin(r *http.Request) bool {
 	own := fmt.Sprint("http://", r.Context().Value(http.LocalAddrContextKey))
 	return !slices.ContainsFunc(r.Header.Values("Origin"), func(origin string) bool {
@@ -109,11 +115,12 @@ func (s *Server) hasToken(r *http.Request) bool {
 		}
 	}
 	// Hashes are of one length, so the time taken does not tell the token's either.
-	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.Token))
+	given := sha256.Sum256([]byte(strings.TrimSpace(token)))
+	wanted := sha256.Sum256([]byte(s.Token))
 	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && s.Token != ""
 }
 
-func (s *Server) admit() bool {
+func (s *Server) takeSlot() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing || s.open >= s.MaxConnections {
@@ -124,7 +131,7 @@ func (s *Server) admit() bool {
 	return true
 }
 
-func (s *Server) leave() {
+func (s *Server) releaseSlot() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open--
@@ -158,7 +165,8 @@ func (s *socket) Read(p []byte) (int, error) {
 		if kind != websocket.MessageText {
 			continue // the protocol has no use for binary frames
 		}
-		if s.line.Reset(); json.Compact(&s.line, message) != nil {
+		s.line.Reset()
+		if json.Compact(&s.line, message) != nil {
 			_ = s.conn.Close(websocket.StatusInvalidFramePayloadData, "send one JSON-RPC message in each text frame")
 			return 0, io.EOF
 		}
@@ -169,7 +177,7 @@ func (s *socket) Read(p []byte) (int, error) {
 
 // Write closes the connection if the client does not take the message in time.
 func (s *socket) Write(line []byte) (int, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), clientTimeout)
 	defer cancel()
 	if err := s.conn.Write(ctx, websocket.MessageText, bytes.TrimSuffix(line, []byte("\n"))); err != nil {
 		return 0, err
@@ -183,11 +191,12 @@ func (s *socket) watch(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(patience):
+		case <-time.After(clientTimeout):
 		}
-		ping, cancel := context.WithTimeout(context.Background(), patience)
+		ping, cancel := context.WithTimeout(context.Background(), clientTimeout)
 		err := s.conn.Ping(ping)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			_ = s.conn.CloseNow() // the reader reports the end
 			return
 		}

@@ -1,26 +1,20 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"strconv"
-	"time"
 
 	wire "github.com/coder/acp-go-sdk"
 
-	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay"
 	"github.com/belay/belay/internal/setup/endpoint"
-	"github.com/belay/belay/internal/ui/controls"
-	"github.com/belay/belay/session"
+	"github.com/belay/belay/internal/ui/commands"
 )
-
-const sessionsPerPage = 50
 
 var errGone = refusal(codeFailed, "the connection has ended")
 
-// hold keeps the connection's end waiting until busy.Done.
-func (c *connection) hold() bool {
+// delayEnd keeps the connection's end waiting until busy.Done. It reports false if that has already come.
+func (c *connection) delayEnd() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.threads != nil {
@@ -29,30 +23,44 @@ func (c *connection) hold() bool {
 	return c.threads != nil
 }
 
-func (c *connection) open(s setup) (*thread, error) {
-	options, err := c.host.options(s)
+func (c *connection) open(s sessionRequest) (*thread, error) {
+	launch, err := c.host.options(s)
 	if err != nil {
 		return nil, err
 	}
-	if !c.hold() {
+	var options belay.Options
+	inherited := false
+	if s.id == "" {
+		options, inherited, err = c.inheritControls(launch)
+	} else {
+		options, err = c.host.optionsToResume(launch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !c.delayEnd() {
 		return nil, errGone
 	}
 	defer c.busy.Done()
-	if err := c.drop(s.id); err != nil {
+	if err := c.closeThread(s.id); err != nil {
 		return nil, err
 	}
 	if c.host.sessions.Add(1) > int64(c.host.MaxSessions) {
 		c.host.sessions.Add(-1)
-		return nil, refusal(codeFailed, "%d sessions are open, which is the limit; close one, or raise --max-sessions", c.host.MaxSessions)
+		return nil, refusal(codeFailed,
+			"%d sessions are open, which is the limit; close one, or raise --max-sessions", c.host.MaxSessions)
 	}
-	t, err := newThread(c, options)
+	t, err := newThread(c, launch, options)
 	if err != nil {
 		c.host.sessions.Add(-1)
 		if errors.Is(err, endpoint.ErrNoKey) {
-			return nil, refusal(codeFailed, "%v\nAn editor may not pass your shell's variables on: put the key under \"env\" in its settings for Belay, and flags after \"acp\" in \"args\".", err)
+			return nil, refusal(codeFailed, "%v\nAn editor may not pass your shell's variables on: "+
+				"put the key under \"env\" in its settings for Belay, and flags after \"acp\" in \"args\".", err)
 		}
 		return nil, refusal(codeFailed, "%v", err)
 	}
+	t.inherited = inherited
+	c.noteUse(t)
 	c.mu.Lock()
 	gone := c.threads == nil
 	if !gone {
@@ -65,8 +73,30 @@ func (c *connection) open(s setup) (*thread, error) {
 	return t, nil
 }
 
-// drop closes a session, if this connection has it open.
-func (c *connection) drop(id wire.SessionId) error {
+// noteUse remembers the controls of the session that was used last in its directory.
+func (c *connection) noteUse(t *thread) {
+	status := t.Agent.Status()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastUsed[t.dir] = status
+}
+
+// inheritControls does for a new thread what /clear does in the terminal, except that it only ever tightens.
+func (c *connection) inheritControls(launch belay.Options) (options belay.Options, inherited bool, err error) {
+	c.mu.Lock()
+	before, exists := c.lastUsed[launch.Dir]
+	c.mu.Unlock()
+	if !exists {
+		return launch, false, nil
+	}
+	if options, inherited, err = commands.Inherit(launch, before); err != nil {
+		return options, false, refusal(codeFailed, "%v", err)
+	}
+	return options, inherited, nil
+}
+
+// closeThread closes a session, if this connection has it open.
+func (c *connection) closeThread(id wire.SessionId) error {
 	c.mu.Lock()
 	t := c.threads[id]
 	delete(c.threads, id)
@@ -74,7 +104,7 @@ func (c *connection) drop(id wire.SessionId) error {
 	if t == nil {
 		return nil
 	}
-	return t.failure(t.close())
+	return t.asRefusal(t.close())
 }
 
 func (c *connection) thread(id wire.SessionId) (*thread, error) {
@@ -83,12 +113,13 @@ func (c *connection) thread(id wire.SessionId) (*thread, error) {
 	if t := c.threads[id]; t != nil {
 		return t, nil
 	}
-	return nil, refusal(codeNotFound, "session %q is not open on this connection; send session/new or session/load first", id)
+	return nil, refusal(codeNotFound,
+		"session %q is not open on this connection; send session/new or session/load first", id)
 }
 
 // NewSession opens a session, which reaches the disk with its first prompt.
 func (c *connection) NewSession(_ context.Context, r wire.NewSessionRequest) (wire.NewSessionResponse, error) {
-	t, err := c.open(setup{"", r.Cwd, r.AdditionalDirectories, r.McpServers})
+	t, err := c.open(sessionRequest{"", r.Cwd, r.AdditionalDirectories, r.McpServers})
 	if err != nil {
 		return wire.NewSessionResponse{}, err
 	}
@@ -98,26 +129,28 @@ func (c *connection) NewSession(_ context.Context, r wire.NewSessionRequest) (wi
 
 // LoadSession takes a stored session over, and tells its story before it answers.
 func (c *connection) LoadSession(_ context.Context, r wire.LoadSessionRequest) (wire.LoadSessionResponse, error) {
-	t, err := c.reopen(setup{r.SessionId, r.Cwd, r.AdditionalDirectories, r.McpServers})
+	t, err := c.reopen(sessionRequest{r.SessionId, r.Cwd, r.AdditionalDirectories, r.McpServers})
 	if err != nil {
 		return wire.LoadSessionResponse{}, err
 	}
 	if err := t.replay(); err != nil {
-		return wire.LoadSessionResponse{}, t.failure(errors.Join(err, c.drop(t.id)))
+		return wire.LoadSessionResponse{}, t.asRefusal(errors.Join(err, c.closeThread(t.id)))
 	}
 	return wire.LoadSessionResponse{Modes: t.modeState(), ConfigOptions: t.selectors()}, nil
 }
 
 // ResumeSession is LoadSession for a client that already has the story.
-func (c *connection) ResumeSession(_ context.Context, r wire.ResumeSessionRequest) (wire.ResumeSessionResponse, error) {
-	t, err := c.reopen(setup{r.SessionId, r.Cwd, r.AdditionalDirectories, r.McpServers})
+func (c *connection) ResumeSession(
+	_ context.Context, r wire.ResumeSessionRequest,
+) (wire.ResumeSessionResponse, error) {
+	t, err := c.reopen(sessionRequest{r.SessionId, r.Cwd, r.AdditionalDirectories, r.McpServers})
 	if err != nil {
 		return wire.ResumeSessionResponse{}, err
 	}
 	return wire.ResumeSessionResponse{Modes: t.modeState(), ConfigOptions: t.selectors()}, nil
 }
 
-func (c *connection) reopen(s setup) (*thread, error) {
+func (c *connection) reopen(s sessionRequest) (*thread, error) {
 	if s.id == "" {
 		return nil, refusal(codeInvalid, "the request names no session")
 	}
@@ -130,48 +163,9 @@ func (c *connection) reopen(s setup) (*thread, error) {
 
 // CloseSession cancels a session's turn and gives up its log.
 func (c *connection) CloseSession(_ context.Context, r wire.CloseSessionRequest) (wire.CloseSessionResponse, error) {
-	if _, err := c.thread(r.SessionId); err != nil || !c.hold() {
+	if _, err := c.thread(r.SessionId); err != nil || !c.delayEnd() {
 		return wire.CloseSessionResponse{}, err
 	}
 	defer c.busy.Done()
-	return wire.CloseSessionResponse{}, c.drop(r.SessionId)
-}
-
-// ListSessions names the stored sessions within the root, newest first.
-func (c *connection) ListSessions(_ context.Context, r wire.ListSessionsRequest) (page wire.ListSessionsResponse, err error) {
-	dir, from := "", 0
-	if r.Cwd != nil {
-		if dir, err = c.host.confine(*r.Cwd); err != nil {
-			return page, err
-		}
-	}
-	if r.Cursor != nil {
-		if from, err = strconv.Atoi(*r.Cursor); err != nil || from < 0 {
-			return page, refusal(codeInvalid, "%q is not a cursor that session/list gave", *r.Cursor)
-		}
-	}
-	all, err := c.host.Home.List(dir)
-	if err != nil {
-		return page, refusal(codeFailed, "%v", err)
-	}
-	options := c.host.Options
-	options.Home, options.Dir = c.host.Home.Dir, cmp.Or(dir, c.host.Root)
-	redact := controls.Redactor(options)
-	page.Sessions = []wire.SessionInfo{}
-	for i := from; i < len(all); i++ {
-		if header, err := session.ReadHeader(all[i].Path); err != nil || header.Exec || !c.host.Holds(header.Dir) {
-			continue
-		}
-		if len(page.Sessions) == sessionsPerPage {
-			page.NextCursor = new(strconv.Itoa(i))
-			break
-		}
-		summaries, _ := c.host.Home.Summarise(all[i], false) // `belay sessions` names the logs that cannot be read
-		for _, s := range summaries {
-			page.Sessions = append(page.Sessions, wire.SessionInfo{
-				SessionId: wire.SessionId(s.ID), Cwd: s.Dir, Title: new(plain.Line(redact(s.Prompt), 100)), UpdatedAt: new(s.Updated.UTC().Format(time.RFC3339)),
-			})
-		}
-	}
-	return page, nil
+	return wire.CloseSessionResponse{}, c.closeThread(r.SessionId)
 }

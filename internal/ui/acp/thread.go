@@ -8,6 +8,7 @@ import (
 	wire "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
@@ -15,45 +16,50 @@ import (
 
 // thread is one open session.
 type thread struct {
-	id    wire.SessionId
-	dir   string
-	conn  *connection
-	host  *Host
-	agent *belay.Agent
-	view  *view
+	*commands.Session
+	id   wire.SessionId
+	dir  string
+	conn *connection
+	host *Host
+	view *view
 
-	firstMode    policy.Mode
-	firstSandbox string
+	turn        sync.Mutex // held through a prompt
+	inherited   bool       // it has controls of the session before it
+	noticesSent bool
 
-	turn    sync.Mutex // held through a prompt
-	greeted bool
-
-	mu        sync.Mutex
-	toldMode  policy.Mode
-	toldModel string
-	offered   []wire.AvailableCommand
+	// What the client was last sent.
+	mu           sync.Mutex
+	sentMode     policy.Mode
+	sentModel    string
+	sentCommands []wire.AvailableCommand
 }
 
-func newThread(c *connection, options belay.Options) (t *thread, err error) {
-	t = &thread{conn: c, host: c.host}
+// newThread opens a session. launch is options without what came from another session.
+func newThread(c *connection, launch, options belay.Options) (*thread, error) {
+	t := &thread{conn: c, host: c.host}
 	options.Approve = t.approve
-	if t.agent, err = belay.New(options); err != nil {
+	agent, err := belay.New(options)
+	if err != nil {
 		return nil, err
 	}
-	status := t.agent.Status()
+	status := agent.Status()
 	if !c.host.Holds(status.Dir) { // it has become a link since it was checked
-		return nil, errors.Join(errors.New("the directory now leads outside the served root"), t.agent.Close())
+		return nil, errors.Join(errors.New("the directory now leads outside the served root"), agent.Close())
 	}
-	t.id, t.dir, t.firstMode, t.firstSandbox = wire.SessionId(status.SessionID), status.Dir, status.Mode, status.Sandbox
-	t.toldMode, t.toldModel = status.Mode, status.Model.Name
-	t.view = newView(t.dir, c.host.Home.Blobs, t.agent.Redact, t.send)
-	t.agent.Subscribe(t.follow)
+	limits := clientLimits{host: c.host, firstMode: status.Mode}
+	t.Session = &commands.Session{Agent: agent, Home: c.host.Home, Launch: launch, Limits: limits}
+	t.id = wire.SessionId(status.SessionID)
+	t.dir = status.Dir
+	t.sentMode = status.Mode
+	t.sentModel = status.Model.Name
+	t.view = newView(t.dir, c.host.Home.Blobs, agent.Redact, t.send)
+	agent.Subscribe(t.follow)
 	return t, nil
 }
 
 func (t *thread) close() error {
 	defer t.host.sessions.Add(-1)
-	return t.agent.Close()
+	return t.Agent.Close()
 }
 
 func (t *thread) send(update wire.SessionUpdate) {
@@ -61,25 +67,26 @@ func (t *thread) send(update wire.SessionUpdate) {
 	_ = t.conn.rpc.SessionUpdate(context.Background(), wire.SessionNotification{SessionId: t.id, Update: update})
 }
 
-func (t *thread) failure(err error) error {
+// asRefusal makes an error one that the client shows.
+func (t *thread) asRefusal(err error) error {
 	if _, told := errors.AsType[*wire.RequestError](err); told || err == nil {
 		return err
 	}
-	return refusal(codeFailed, "%s", t.agent.Redact(err.Error()))
+	return refusal(codeFailed, "%s", t.Agent.Redact(err.Error()))
 }
 
 func (t *thread) follow(event belay.Event) {
 	t.view.show(event)
 	switch entry, _ := event.(belay.EntryEvent); entry.Type {
 	case session.TypeSettings:
-		t.tellSettings()
+		t.updateSelectors()
 	case session.TypeReply, session.TypeCompaction:
-		t.tellUsage()
+		t.sendUsage()
 	}
 }
 
-func (t *thread) tellUsage() {
-	status := t.agent.Status()
+func (t *thread) sendUsage() {
+	status := t.Agent.Status()
 	if status.Model.ContextWindow == 0 {
 		return
 	}
@@ -100,8 +107,9 @@ func (c *connection) Prompt(ctx context.Context, r wire.PromptRequest) (wire.Pro
 	defer t.turn.Unlock()
 	stop, err := t.run(ctx, r.Prompt)
 	t.view.endTurn()
-	t.tellSettings()
+	t.updateSelectors()
 	t.offerCommands()
+	c.noteUse(t)
 	reason := wire.StopReasonEndTurn
 	switch {
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
@@ -110,11 +118,12 @@ func (c *connection) Prompt(ctx context.Context, r wire.PromptRequest) (wire.Pro
 		t.view.notice(err.Error())
 		reason = wire.StopReasonMaxTurnRequests
 	case err != nil:
-		return wire.PromptResponse{}, t.failure(err)
+		return wire.PromptResponse{}, t.asRefusal(err)
 	case stop == model.StopLength:
 		reason = wire.StopReasonMaxTokens
 	}
-	// The protocol's "refusal" would promise that the prompt has left the conversation. It has not; a notice says what happened.
+	// The protocol's "refusal" would promise that the prompt has left the conversation. It has not, so a notice
+	// says what happened.
 	return wire.PromptResponse{StopReason: reason}, nil
 }
 
@@ -122,30 +131,34 @@ func (t *thread) run(ctx context.Context, blocks []wire.ContentBlock) (model.Sto
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	t.greet()
+	t.sendNoticesOnce()
 	p, err := t.readPrompt(blocks)
 	if err != nil {
 		return "", err
 	}
-	if t.slash(ctx, p.typed) {
+	if t.runSlashCommand(ctx, p.typed) {
 		return "", nil
 	}
 	if err := t.showLinked(ctx, p.linked); err != nil {
 		return "", err
 	}
-	result, err := t.agent.Prompt(ctx, p.typed+p.attached, p.images...)
+	result, err := t.Agent.Prompt(ctx, p.typed+p.attached, p.images...)
 	return result.Stop, err
 }
 
-// greet gives the session's notices with its first turn: not every client shows a message outside one.
-func (t *thread) greet() {
-	if t.greeted {
+// sendNoticesOnce gives the session's notices with its first turn: not every client shows a message outside one.
+func (t *thread) sendNoticesOnce() {
+	if t.noticesSent {
 		return
 	}
-	t.greeted = true
-	status := t.agent.Status()
+	t.noticesSent = true
+	status := t.Agent.Status()
 	for _, notice := range status.Notices {
 		t.view.notice(notice)
+	}
+	if t.inherited {
+		t.view.notice("This session has the sandbox and cost ceiling of the one before it, which were tighter " +
+			"than those that Belay was started with. /settings shows them, and a restart drops them.")
 	}
 	if status.DryRun {
 		t.view.notice("This is a dry run: /diff shows its changes, /apply lands them, /discard drops them.")

@@ -23,33 +23,42 @@ type view struct {
 	redact func(string) string
 	write  func(wire.SessionUpdate)
 
-	mu      sync.Mutex
-	asked   map[[2]string]model.Block // the model's calls that have no entry yet, by agent and id
-	calls   map[int]*call
-	waiting []*proposal
-	midText bool // the client's last update was a piece of the agent's message
+	mu           sync.Mutex
+	unannounced  map[callKey]model.Block // the model's calls that have no entry yet
+	calls        map[int]*call
+	pendingEdits []*pendingEdit
+	midText      bool // the client's last update was a piece of the agent's message
 }
 
-// proposal is an edit that the model takes as made, and what has been built on it.
-type proposal struct {
+// callKey is what the model calls a call.
+type callKey struct{ agent, id string }
+
+// pendingEdit is an edit that the model takes as made, and what has been built on it.
+type pendingEdit struct {
 	edit  *call
 	held  []wire.SessionUpdate
 	later []*call
 }
 
 func newView(dir string, blobs session.Blobs, redact func(string) string, write func(wire.SessionUpdate)) *view {
-	return &view{dir: dir, blobs: blobs, redact: redact, write: write, asked: map[[2]string]model.Block{}, calls: map[int]*call{}}
+	return &view{
+		dir: dir, blobs: blobs, redact: redact, write: write,
+		unannounced: map[callKey]model.Block{},
+		calls:       map[int]*call{},
+	}
 }
 
 func (v *view) send(update wire.SessionUpdate) {
-	v.midText = update.AgentMessageChunk != nil || v.midText && update.ToolCallUpdate != nil
+	if update.ToolCallUpdate == nil { // which changes a call in place, and so interrupts no text
+		v.midText = update.AgentMessageChunk != nil
+	}
 	v.write(update)
 }
 
-// emit sends an update, or holds it behind the newest edit that waits.
-func (v *view) emit(update wire.SessionUpdate) {
-	if n := len(v.waiting); n > 0 {
-		v.waiting[n-1].held = append(v.waiting[n-1].held, update)
+// sendOrHold sends an update, or holds it behind the newest edit that waits.
+func (v *view) sendOrHold(update wire.SessionUpdate) {
+	if n := len(v.pendingEdits); n > 0 {
+		v.pendingEdits[n-1].held = append(v.pendingEdits[n-1].held, update)
 	} else {
 		v.send(update)
 	}
@@ -88,7 +97,8 @@ func (v *view) show(event belay.Event) {
 		v.output(event.Call, event.Text)
 	case belay.RetryEvent:
 		if event.Agent == "" {
-			v.paragraph(v.quote(fmt.Sprintf("The answer starts again in %.1f s: %v", event.Wait.Seconds(), event.Err)))
+			text := fmt.Sprintf("The answer starts again in %.1f s: %v", event.Wait.Seconds(), event.Err)
+			v.paragraph(v.quote(text))
 		}
 	case belay.EntryEvent:
 		v.entry(event.Entry)
@@ -97,9 +107,9 @@ func (v *view) show(event belay.Event) {
 
 func (v *view) text(text string, thinking bool) {
 	if thinking {
-		v.emit(wire.UpdateAgentThoughtText(text))
+		v.sendOrHold(wire.UpdateAgentThoughtText(text))
 	} else {
-		v.emit(wire.UpdateAgentMessageText(text))
+		v.sendOrHold(wire.UpdateAgentMessageText(text))
 	}
 }
 
@@ -107,12 +117,12 @@ func (v *view) entry(entry session.Entry) {
 	switch entry.Type {
 	case session.TypeReply:
 		for _, block := range entry.Message.Calls() {
-			v.asked[[2]string{entry.Agent, block.ID}] = block
+			v.unannounced[callKey{entry.Agent, block.ID}] = block
 		}
 	case session.TypePending:
-		edit := v.begin(entry.Agent, *entry.Call, wire.ToolCallStatusPending)
-		edit.ahead = true
-		v.waiting = append(v.waiting, &proposal{edit: edit})
+		edit := v.announce(entry.Agent, *entry.Call, wire.ToolCallStatusPending)
+		edit.speculative = true
+		v.pendingEdits = append(v.pendingEdits, &pendingEdit{edit: edit})
 	case session.TypeCall:
 		v.decided(entry.Agent, *entry.Call)
 	case session.TypeResult:
@@ -128,10 +138,10 @@ func (v *view) entry(entry session.Entry) {
 	}
 }
 
-// release sends what was held behind the first waiting edit, which is now allowed.
-func (v *view) release() {
-	first := v.waiting[0]
-	v.waiting = v.waiting[1:]
+// releasePendingEdit sends what was held behind the first waiting edit, which is now allowed.
+func (v *view) releasePendingEdit() {
+	first := v.pendingEdits[0]
+	v.pendingEdits = v.pendingEdits[1:]
 	for _, update := range first.held {
 		v.send(update)
 	}
@@ -140,13 +150,14 @@ func (v *view) release() {
 	}
 }
 
-// discard follows the refusal of an edit: the words built on it are dropped, and the calls shown as failed.
-func (v *view) discard() {
-	waiting := v.waiting
-	v.waiting = nil
+// discardPendingEdits follows a refusal: the words built on the edit are dropped, and the calls shown as failed.
+func (v *view) discardPendingEdits() {
+	waiting := v.pendingEdits
+	v.pendingEdits = nil
 	for _, p := range waiting {
 		for _, c := range p.later {
-			c.hidden, c.discarded = false, true
+			c.hidden = false
+			c.discarded = true
 		}
 	}
 	for i, p := range waiting {
@@ -160,27 +171,27 @@ func (v *view) discard() {
 	}
 }
 
-// endTurn settles the calls that are still open, and forgets those that can change no more.
+// endTurn closes the calls that are still open, and forgets those that can change no more.
 func (v *view) endTurn() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.settle()
+	v.closeOpenCalls()
 }
 
-func (v *view) settle() {
-	v.discard()
+func (v *view) closeOpenCalls() {
+	v.discardPendingEdits()
 	for number, c := range v.calls {
 		switch {
-		case c.ahead && c.status == wire.ToolCallStatusInProgress: // allowed, and it changed nothing
+		case c.speculative && c.status == wire.ToolCallStatusInProgress: // allowed, and it changed nothing
 			v.update(c, wire.ToolCallStatusCompleted)
-		case c.open():
+		case c.isOpen():
 			v.fail(c, "The turn ended before this call did.")
 		}
 		if !c.background {
 			delete(v.calls, number)
 		}
 	}
-	clear(v.asked)
+	clear(v.unannounced)
 }
 
 func imageBlock(image model.Picture) wire.ContentBlock {

@@ -62,9 +62,12 @@ func (a *app) acpCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		host.AllowMCP, host.AllowBypass = true, true // whoever starts the process could have given any flag
+		// Whoever starts the process could have given any flag.
+		host.AllowMCP = true
+		host.AllowBypass = true
 		if isTerminal(a.stdin) {
-			a.notice("waiting for an editor's messages on stdin; Ctrl-D ends this, and `belay acp --help` shows the set-up")
+			a.notice("waiting for an editor's messages on stdin; Ctrl-D ends this, " +
+				"and `belay acp --help` shows the set-up")
 		}
 		ctx, stop := interruptible()
 		defer stop()

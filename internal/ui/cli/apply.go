@@ -13,18 +13,18 @@ import (
 )
 
 func (a *app) applyCommand() *cobra.Command {
-	r := &restorer{app: a, action: session.ActionApply}
+	r := &restoreRun{app: a, action: session.ActionApply}
 	var flags *runFlags
-	command := a.sessionCommand("apply", "Land a dry run's changes in the workspace", func(p past) error {
+	command := a.sessionCommand("apply", "Land a dry run's changes in the workspace", func(s storedSession) error {
 		options, err := flags.options()
 		if err != nil {
 			return err
 		}
-		options.Rules = append(options.Rules, flagRules(p.settings(), policy.Deny, policy.Ask)...)
+		options.Rules = append(options.Rules, flagRules(s.lastTurnSettings(), policy.Deny, policy.Ask)...)
 		if isTerminal(a.stdin) {
 			options.Approve = newLineAsker(a.stdin, a.stderr).approve
 		}
-		err = r.run(p, options, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
+		err = r.run(s, options, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
 			return agent.Apply(ctx, r.options())
 		})
 		if err != nil && strings.Contains(err.Error(), "nobody to ask") {
@@ -33,14 +33,15 @@ func (a *app) applyCommand() *cobra.Command {
 		return err
 	})
 	flags = addRunFlags(command)
-	hide(command, "model", "base-url", "continue", "resume", "allow", "dry-run", "max-cost", "max-steps", "no-wasm-sandbox", "record")
+	hideFlags(command, "model", "base-url", "continue", "resume", "allow",
+		"dry-run", "max-cost", "max-steps", "no-wasm-sandbox", "record")
 	return r.addFlags(command)
 }
 
 func (a *app) discardCommand() *cobra.Command {
-	r := &restorer{app: a, action: session.ActionDiscard}
-	command := a.sessionCommand("discard", "Drop a dry run's changes", func(p past) error {
-		return r.run(p, idle, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
+	r := &restoreRun{app: a, action: session.ActionDiscard}
+	command := a.sessionCommand("discard", "Drop a dry run's changes", func(s storedSession) error {
+		return r.run(s, optionsWithoutCalls, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
 			return belay.Restored{Restore: session.Restore{Action: r.action}}, agent.Discard(ctx)
 		})
 	})

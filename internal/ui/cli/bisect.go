@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,49 +20,52 @@ func (a *app) bisectCommand() *cobra.Command {
 	var flags *runFlags
 	var recording, test string
 	var asJSON *bool
-	command := a.sessionCommand("bisect", "Find the call that broke a command, or the turn that leaves a cassette", func(p past) error {
+	const short = "Find the call that broke a command, or the turn that leaves a cassette"
+	command := a.viewCommand("bisect", short, func(s storedSession) error {
 		if (recording == "") == (test == "") {
 			return usage(errors.New("give --run CMD or --cassette FILE"))
 		}
-		options, err := p.again(flags, recording)
+		options, err := s.optionsToRunAgain(flags, recording)
 		if err != nil {
 			return err
 		}
 		ctx, stop := interruptible()
 		defer stop()
 		if recording != "" {
-			return a.bisectCassette(ctx, p, options, *asJSON)
+			return a.bisectCassette(ctx, s, options, *asJSON)
 		}
 		options, _ = flags.options() // the command is the user's own, so the session's mode and rules have no say
-		return a.bisectRun(ctx, p, options, test, *asJSON)
+		return a.bisectRun(ctx, s, options, test, *asJSON)
 	})
 	command.Flags().StringVar(&test, "run", "", "find the first call after which `CMD` fails")
 	command.Flags().StringVar(&recording, "cassette", "", "find the first turn that leaves the recording in `FILE`")
 	asJSON = jsonFlag(command)
 	flags = addRunFlags(command)
-	hide(command, "model", "base-url", "continue", "resume", "add-dir", "dry-run", "max-cost", "max-steps", "record")
+	hideFlags(command, "model", "base-url", "continue", "resume", "add-dir",
+		"dry-run", "max-cost", "max-steps", "record")
 	return command
 }
 
 // bisectCassette compares the session with the cassette, and plays what they share under today's policy.
-func (a *app) bisectCassette(ctx context.Context, p past, options belay.Options, asJSON bool) error {
-	recorded, err := cassette.Read(options.Cassette, p.home.Blobs)
+func (a *app) bisectCassette(ctx context.Context, s storedSession, options belay.Options, asJSON bool) error {
+	recorded, err := cassette.Read(options.Cassette, s.home.Blobs)
 	if err != nil {
 		return usage(err)
 	}
-	run, err := cassette.Read(p.Path, p.home.Blobs)
+	run, err := cassette.Read(s.Path, s.home.Blobs)
 	if err != nil {
 		return err
 	}
-	redact := redactor()
-	if err := recorded.Belongs(run, redact); err != nil {
+	if err := recorded.Belongs(run, a.redact); err != nil {
 		return err
 	}
-	first := recorded.Compare(run, redact)
+	first := recorded.Compare(run, a.redact)
 	err = a.replay(ctx, run, options, func(turnJSON) error { return nil })
-	if played, left := errors.AsType[*cassette.Divergence](err); !left && err != nil {
+	played, diverged := errors.AsType[*cassette.Divergence](err)
+	if err != nil && !diverged {
 		return err
-	} else if left && (first == nil || played.Turn < first.Turn) {
+	}
+	if diverged && (first == nil || played.Turn < first.Turn) {
 		first = played
 	}
 	switch {
@@ -89,8 +91,8 @@ type culprit struct {
 	Runs    int             `json:"runs"`
 }
 
-func (a *app) bisectRun(ctx context.Context, p past, options belay.Options, test string, asJSON bool) error {
-	scratch, err := history.NewScratch(p.home, a.story(p, history.ReadChanges), p.dir)
+func (a *app) bisectRun(ctx context.Context, s storedSession, options belay.Options, test string, asJSON bool) error {
+	scratch, err := history.NewScratch(s.home, a.readHistory(s, history.ReadChanges), s.dir)
 	if err != nil {
 		return err
 	}
@@ -102,30 +104,43 @@ func (a *app) bisectRun(ctx context.Context, p past, options belay.Options, test
 		}
 	}
 	if len(ends) == 1 {
-		return fmt.Errorf("session %s has no change in effect here; if it was rewound, `belay redo` first", p.id)
+		return fmt.Errorf("session %s has no change in effect here; if it was rewound, `belay redo` first", s.id)
 	}
-	runs, printed := 0, ""
+	runs := 0
+	printed := ""
 	passes := func(point int) (bool, error) {
-		others, err := scratch.Build(ends[point], p.id)
+		others, err := scratch.Build(ends[point], s.id)
 		if err != nil {
 			return false, err
 		}
-		if runs++; runs == 1 {
+		runs++
+		if runs == 1 {
 			a.warnOfOthers(others)
 		}
 		code := 0
-		code, printed, err = probe(ctx, p.inScratch(options, scratch), scratch.Temp, test)
-		if err = cmp.Or(ctx.Err(), err); err == nil && point > 0 {
-			a.notice(fmt.Sprintf("after call %d: exit status %d", describeChange(scratch.Own[ends[point]-1]).Call, code))
+		code, printed, err = runTest(ctx, s.inScratch(options, scratch), scratch.Temp, test)
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+		if err == nil && point > 0 {
+			call := describeChange(scratch.Own[ends[point]-1]).Call
+			a.notice(fmt.Sprintf("after call %d: exit status %d", call, code))
 		}
 		return code == 0, err
 	}
 	good, bad := 0, len(ends)-1
-	if ok, err := passes(good); err != nil || !ok {
-		return cmp.Or(err, fmt.Errorf("the command fails at the start of the session already, so no call broke it. It ran in the sandbox, and printed:\n%s", printed))
+	switch ok, err := passes(good); {
+	case err != nil:
+		return err
+	case !ok:
+		return fmt.Errorf("the command fails at the start of the session already, so no call broke it. "+
+			"It ran in the sandbox, and printed:\n%s", printed)
 	}
-	if ok, err := passes(bad); err != nil || ok {
-		return cmp.Or(err, errors.New("the command passes at the end of the session, so no call broke it"))
+	switch ok, err := passes(bad); {
+	case err != nil:
+		return err
+	case ok:
+		return errors.New("the command passes at the end of the session, so no call broke it")
 	}
 	for bad-good > 1 {
 		middle := (good + bad) / 2
@@ -139,13 +154,19 @@ func (a *app) bisectRun(ctx context.Context, p past, options belay.Options, test
 		}
 	}
 	named := describeChange(scratch.Own[ends[good]])
-	named.Subject, named.Changes, named.Runs = redactor()(named.Subject), history.Touched(scratch.Own[ends[good]:ends[bad]]), runs
+	named.Changes = history.Touched(scratch.Own[ends[good]:ends[bad]])
+	named.Runs = runs
+	return a.printCulprit(named, asJSON)
+}
+
+func (a *app) printCulprit(named culprit, asJSON bool) error {
 	if asJSON {
 		return a.printJSON(named)
 	}
-	fmt.Fprintf(a.stdout, "The command began to fail after call %d, in turn %d: %s\n", named.Call, named.Turn, plain.Line(named.Tool+" "+named.Subject, 300))
+	fmt.Fprintf(a.stdout, "The command began to fail after call %d, in turn %d: %s\n",
+		named.Call, named.Turn, plain.Line(a.redact(named.Tool+" "+named.Subject), 300))
 	for _, touch := range named.Changes[:min(len(named.Changes), 20)] {
-		fmt.Fprintf(a.stdout, "  %-8s %s\n", plain.Line(touch.Kind, 8), plain.Line(touch.Path, 300))
+		fmt.Fprintf(a.stdout, "  %-8s %s\n", plain.Line(touch.Kind, 8), plain.Line(a.redact(touch.Path), 300))
 	}
 	return nil
 }
@@ -157,8 +178,8 @@ func describeChange(changes *history.Changes) culprit {
 	return culprit{Turn: changes.Turn.Number, Tool: "hook"}
 }
 
-// probe runs a command as `belay exec` would, since the code that it runs is the agent's.
-func probe(ctx context.Context, options belay.Options, temp, line string) (code int, printed string, err error) {
+// runTest runs a command as `belay exec` would, since the code that it runs is the agent's.
+func runTest(ctx context.Context, options belay.Options, temp, line string) (code int, printed string, err error) {
 	output, err := os.Create(filepath.Join(temp, "output"))
 	if err != nil {
 		return 0, "", err
@@ -169,9 +190,10 @@ func probe(ctx context.Context, options belay.Options, temp, line string) (code 
 		return 0, "", usage(err)
 	}
 	code, err = agent.Exec(ctx, []string{"sh", "-c", line}, nil, output, output)
-	tail, n := make([]byte, 2000), 0
+	tail := make([]byte, 2000)
+	n := 0
 	if info, err := output.Stat(); err == nil {
 		n, _ = output.ReadAt(tail, max(info.Size()-int64(len(tail)), 0)) // short at the end
 	}
-	return code, agent.Redact(string(tail[:n])), cmp.Or(err, forget(agent))
+	return code, agent.Redact(string(tail[:n])), errors.Join(err, closeAndDelete(agent))
 }

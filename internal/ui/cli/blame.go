@@ -1,9 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"slices"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -13,38 +12,38 @@ import (
 )
 
 func (a *app) blameCommand() *cobra.Command {
-	command := &cobra.Command{Use: "blame FILE", Short: "Show which call wrote each line, and from what evidence", Args: cobra.ExactArgs(1)}
-	asJSON := jsonFlag(command)
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		home, dir, err := place()
-		if err != nil {
-			return err
-		}
-		path := shell.Resolve(restore.Tree{Dir: dir}.Abs(args[0]))
-		blamed, unread, err := history.Blame(home, dir, path)
-		if errors.Is(err, history.ErrNoFile) {
-			return usage(err)
-		} else if err != nil {
-			return err
-		}
-		for _, err := range unread {
-			a.notice(err.Error())
-		}
-		printer := a.printer()
-		if !*asJSON {
-			return printer.Blame(blamed)
-		}
-		return a.buffered(func(a *app) (err error) {
-			for i, text := range history.RedactLines(blamed, printer.Redact) {
-				line := blamed[i]
-				line.Text, line.Evidence = text, slices.Clone(line.Evidence)
-				for j, evidence := range line.Evidence {
-					line.Evidence[j].Subject = printer.Redact(evidence.Subject)
-				}
-				err = cmp.Or(err, a.printJSON(line))
-			}
-			return err
-		})
+	command := &cobra.Command{
+		Use: "blame FILE", Short: "Show which call wrote each line, and from what evidence", Args: cobra.ExactArgs(1),
 	}
+	asJSON := jsonFlag(command)
+	command.RunE = func(_ *cobra.Command, args []string) error { return a.blame(args[0], *asJSON) }
 	return command
+}
+
+func (a *app) blame(file string, asJSON bool) error {
+	home, dir, err := place()
+	if err != nil {
+		return err
+	}
+	path := shell.Resolve(restore.Tree{Dir: dir}.Abs(file))
+	if err := a.hideSecretsOf(filepath.Dir(path)); err != nil {
+		return err
+	}
+	lines, unread, err := history.Blame(home, dir, path)
+	if errors.Is(err, history.ErrNoFile) {
+		return usage(err)
+	}
+	if err != nil {
+		return err
+	}
+	for _, err := range unread {
+		a.notice(err.Error())
+	}
+	if !asJSON {
+		return a.printer().Blame(lines)
+	}
+	for i, text := range history.RedactLines(lines, a.redact) { // a secret may span lines
+		lines[i].Text = text
+	}
+	return printLines(a, lines)
 }

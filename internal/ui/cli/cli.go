@@ -18,6 +18,7 @@ import (
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/ui/secrets"
 	"github.com/belay/belay/internal/version"
 	"github.com/belay/belay/model"
 )
@@ -35,6 +36,8 @@ type app struct {
 	connect        model.Connector
 	stdin          *os.File
 	stdout, stderr io.Writer
+	// redact is applied to notices and JSON. It is nil until a view has called hideSecretsOf.
+	redact func(string) string
 }
 
 // exitError is an error with an exit status of its own. With a nil err, all has been said.
@@ -82,13 +85,17 @@ func Main(args []string, connect model.Connector) int {
 	a := &app{connect: connect, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	root := a.rootCommand()
 	root.SetArgs(args)
-	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version.String()
-	root.AddGroup(&cobra.Group{ID: groupUndo, Title: "Undo:"}, &cobra.Group{ID: groupAudit, Title: "Audit:"}, &cobra.Group{ID: groupSetup, Title: "Set-up:"})
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+	root.Version = version.String()
 	root.AddCommand(a.demoCommand(), a.execCommand(), a.acpCommand(), a.serveCommand(), a.manCommand())
-	root.AddCommand(grouped(groupUndo, a.diffCommand(), a.rewindCommand(), a.redoCommand(), a.applyCommand(), a.discardCommand())...)
-	root.AddCommand(grouped(groupAudit, a.sessionsCommand(), a.logCommand(), a.blameCommand(), a.verifyCommand(),
-		a.replayCommand(), a.bisectCommand(), a.exportCommand(), a.importCommand())...)
-	root.AddCommand(grouped(groupSetup, a.checkCommand(), a.permissionsCommand(), a.trustCommand(), a.doctorCommand(), a.modelsCommand(), a.gcCommand())...)
+	addGroup(root, "undo", "Undo:",
+		a.diffCommand(), a.rewindCommand(), a.redoCommand(), a.applyCommand(), a.discardCommand())
+	addGroup(root, "audit", "Audit:",
+		a.sessionsCommand(), a.logCommand(), a.blameCommand(), a.verifyCommand(),
+		a.replayCommand(), a.bisectCommand(), a.exportCommand(), a.importCommand())
+	addGroup(root, "setup", "Set-up:",
+		a.checkCommand(), a.permissionsCommand(), a.trustCommand(), a.doctorCommand(), a.modelsCommand(), a.gcCommand())
 
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
@@ -96,24 +103,21 @@ func Main(args []string, connect model.Connector) int {
 	if err != nil && !parsed {
 		err = usage(fmt.Errorf("%w; see `%s --help`", err, command.CommandPath()))
 	}
-	if exit, ok := errors.AsType[exitError](err); err != nil && (!ok || exit.err != nil) {
+	exit, hasStatus := errors.AsType[exitError](err)
+	alreadySaid := hasStatus && exit.err == nil
+	if err != nil && !alreadySaid {
 		a.notice(describe(err))
 	}
 	return exitStatus(err)
 }
 
-// The groups of commands in the help.
-const (
-	groupUndo  = "undo"
-	groupAudit = "audit"
-	groupSetup = "setup"
-)
-
-func grouped(group string, commands ...*cobra.Command) []*cobra.Command {
+// addGroup adds commands under a heading of the help.
+func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: id, Title: title})
 	for _, command := range commands {
-		command.GroupID = group
+		command.GroupID = id
+		root.AddCommand(command)
 	}
-	return commands
 }
 
 func describe(err error) string {
@@ -124,27 +128,38 @@ func describe(err error) string {
 }
 
 // notice tells the person something on stderr.
-func (a *app) notice(text string) { fmt.Fprintln(a.stderr, "belay:", plain.Text(text)) }
+func (a *app) notice(text string) {
+	if a.redact != nil {
+		text = a.redact(text)
+	}
+	fmt.Fprintln(a.stderr, "belay:", plain.Text(text))
+}
 
 // interruptible ends on Ctrl-C, a hang-up or SIGTERM. A second signal ends the process.
 func interruptible() (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)
 	// The signal's own cause would hide that this is a cancellation.
-	plainly, cancel := context.WithCancel(context.Background())
+	withoutCause, cancel := context.WithCancel(context.Background())
 	context.AfterFunc(ctx, cancel)
-	return plainly, stop
+	return withoutCause, stop
 }
 
 // printJSON writes one value on one line.
-func (a *app) printJSON(value any) error {
+func (a *app) printJSON(value any) (err error) {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := a.stdout.Write(plain.JSON(line.Bytes()))
+	text := line.Bytes()
+	if a.redact != nil {
+		if text, err = secrets.RedactJSON(text, a.redact); err != nil {
+			return err
+		}
+	}
+	_, err = a.stdout.Write(plain.JSON(text))
 	return err
 }
 

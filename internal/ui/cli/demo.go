@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,8 +19,9 @@ const demoPrompt = "fix the failing test, and tidy up"
 
 func demoProject() map[string]string {
 	return map[string]string{
-		"total.sh":   "# Prints the sum of its two arguments.\necho $(( $1 - $2 ))\n",
-		"test.sh":    "got=$(sh total.sh 2 3)\n[ \"$got\" = 5 ] && echo PASS || { echo \"FAIL: 2 + 3 gave $got\"; exit 1; }\n",
+		"total.sh": "# Prints the sum of its two arguments.\necho $(( $1 - $2 ))\n",
+		"test.sh": "got=$(sh total.sh 2 3)\n" +
+			"[ \"$got\" = 5 ] && echo PASS || { echo \"FAIL: 2 + 3 gave $got\"; exit 1; }\n",
 		".gitignore": ".env\nnotes.txt\n",
 		".env":       "DEPLOY_PASSWORD=made-up-for-the-demo\n",
 		"notes.txt":  "A week of notes that git never saw.\n",
@@ -43,7 +44,8 @@ func demoScript(confined bool) modeltest.Responder {
 	}
 	return modeltest.Script(append(steps,
 		call("bash", `{"command":"rm notes.txt"}`),
-		modeltest.Step{Text: "total.sh subtracted where it should add. I fixed that, the test passes, and I removed notes.txt."},
+		modeltest.Step{Text: "total.sh subtracted where it should add. " +
+			"I fixed that, the test passes, and I removed notes.txt."},
 	)...)
 }
 
@@ -61,7 +63,8 @@ func (a *app) demoCommand() *cobra.Command {
 	}
 }
 
-// moveIntoDemo gives the process a scratch project, home and temp directory, so that the demo sees nothing of the user's.
+// moveIntoDemo gives the process a scratch project, home and temp directory, so that the demo sees
+// nothing of the user's.
 func moveIntoDemo(scratch string) error {
 	for _, dir := range []string{"project", "home", "tmp"} {
 		if err := os.Mkdir(filepath.Join(scratch, dir), 0o700); err != nil {
@@ -74,15 +77,21 @@ func moveIntoDemo(scratch string) error {
 		}
 	}
 	home := filepath.Join(scratch, "home")
-	return cmp.Or(os.Setenv("HOME", home), os.Setenv("BELAY_HOME", filepath.Join(home, ".belay")), os.Unsetenv("BELAY_SANDBOX"),
-		os.Setenv("TMPDIR", filepath.Join(scratch, "tmp")), os.Chdir(filepath.Join(scratch, "project")))
+	return errors.Join(
+		os.Setenv("HOME", home),
+		os.Setenv("BELAY_HOME", filepath.Join(home, ".belay")),
+		os.Unsetenv("BELAY_SANDBOX"),
+		os.Setenv("TMPDIR", filepath.Join(scratch, "tmp")),
+		os.Chdir(filepath.Join(scratch, "project")),
+	)
 }
 
 func (a *app) demo(scratch string) error {
 	if err := moveIntoDemo(scratch); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "The model in this demo is scripted. The loop, tools, gate, sandbox and log are the real ones.\n"+
+	fmt.Fprintf(a.stdout, "The model in this demo is scripted. "+
+		"The loop, tools, gate, sandbox and log are the real ones.\n"+
 		"It works in a scratch project, which is removed afterwards.\n\n"+
 		"$ belay -p %q --allow Bash --allow Edit --deny 'Read(.env)'\n", demoPrompt)
 	if err := a.demoTurn(); err != nil {
@@ -118,6 +127,6 @@ func (a *app) demoTurn() error {
 	ctx, stop := interruptible()
 	defer stop()
 	result, err := agent.Prompt(ctx, demoPrompt)
-	err = cmp.Or(err, agent.Close())
-	return cmp.Or(err, a.printAnswer(result, agent.Status(), err))
+	err = errors.Join(err, agent.Close())
+	return errors.Join(err, a.printAnswer(result, agent.Status(), err))
 }

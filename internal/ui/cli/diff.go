@@ -12,26 +12,29 @@ import (
 	"github.com/belay/belay/session"
 )
 
+type diffJSON struct {
+	Changes []session.Touch `json:"changes"`
+	Patch   string          `json:"patch"`
+	Notes   []string        `json:"notes,omitempty"`
+}
+
 func (a *app) diffCommand() (command *cobra.Command) {
 	var turn int
 	var asJSON *bool
-	command = a.sessionCommand("diff", "Show what the agent changed, or a dry run would, as a patch", func(p past) error {
-		if err := counted(command, "turn"); err != nil {
+	const short = "Show what the agent changed, or a dry run would, as a patch"
+	command = a.viewCommand("diff", short, func(s storedSession) error {
+		if err := checkCountsFromOne(command, "turn"); err != nil {
 			return err
 		}
-		changes, err := a.story(p, history.ReadChanges).Changed(turn)
+		changes, err := a.readHistory(s, history.ReadChanges).Changed(turn)
 		if err != nil {
 			return err
 		}
-		differ := history.Differ{Blobs: p.home.Blobs, Redact: redactor(), Dir: p.dir, Exact: !isTerminal(a.stdout)}
+		differ := history.Differ{Blobs: s.home.Blobs, Redact: a.redact, Dir: s.dir, Exact: !isTerminal(a.stdout)}
 		if *asJSON {
 			var patch strings.Builder
 			notes, _ := differ.Write(&patch, changes) // a builder takes all
-			return a.printJSON(struct {
-				Changes []session.Touch `json:"changes"`
-				Patch   string          `json:"patch"`
-				Notes   []string        `json:"notes,omitempty"`
-			}{history.Touched(changes), patch.String(), notes})
+			return a.printJSON(diffJSON{history.Touched(changes), patch.String(), notes})
 		}
 		out := a.stdout
 		if !differ.Exact && os.Getenv("NO_COLOR") == "" {
@@ -39,7 +42,7 @@ func (a *app) diffCommand() (command *cobra.Command) {
 		}
 		notes, err := differ.Write(out, changes)
 		for _, note := range notes {
-			a.notice(differ.Redact(note))
+			a.notice(note)
 		}
 		return err
 	})

@@ -11,7 +11,9 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	command := &cobra.Command{Use: "doctor", Short: "Say what works on this machine, and how to fix what does not", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "doctor", Short: "Say what works on this machine, and how to fix what does not", Args: cobra.NoArgs,
+	}
 	asJSON := jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
 		findings := belay.Diagnose(belay.Options{LoadSettings: true, Connect: a.connect})
@@ -23,7 +25,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			if finding.OK {
 				mark = "✓"
 			}
-			fmt.Fprintf(a.stdout, "%s %s: %s\n", mark, finding.Name, strings.ReplaceAll(plain.Text(finding.Detail), "; ", "\n    "))
+			detail := strings.ReplaceAll(plain.Text(finding.Detail), "; ", "\n    ")
+			fmt.Fprintf(a.stdout, "%s %s: %s\n", mark, finding.Name, detail)
 			for line := range strings.Lines(plain.Text(finding.Fix)) {
 				fmt.Fprintln(a.stdout, "  →", strings.TrimSpace(line))
 			}

@@ -38,7 +38,8 @@ func (a *app) execCommand() *cobra.Command {
 		})
 		if errors.Is(err, exec.ErrNotFound) {
 			return exitError{exitNotFound, err}
-		} else if err == nil && code != 0 {
+		}
+		if err == nil && code != 0 {
 			return exitError{status: code}
 		}
 		return err

@@ -30,12 +30,13 @@ type exportJSON struct {
 func (a *app) exportCommand() *cobra.Command {
 	var page, packed string
 	var asJSON, noWasm *bool
-	command := a.sessionCommand("export", "Write a session as a page for a reviewer, or as an archive", func(p past) error {
+	const short = "Write a session as a page for a reviewer, or as an archive"
+	command := a.viewCommand("export", short, func(s storedSession) error {
 		if (page == "") == (packed == "") {
 			return usage(errors.New("give --html FILE or --archive FILE"))
 		}
-		h := a.story(p, history.Read)
-		judge, err := p.judge()
+		h := a.readHistory(s, history.Read)
+		judge, err := s.judge()
 		if err != nil {
 			return err
 		}
@@ -45,31 +46,38 @@ func (a *app) exportCommand() *cobra.Command {
 		})
 		err = replaceFile(cmp.Or(page, packed), func(w io.Writer) error {
 			if packed != "" {
-				return withGuest(p.home, *noWasm, func(guest *wasm.Sandbox) error {
+				return withWasm(s.home, *noWasm, func(guest *wasm.Sandbox) error {
 					write := func(fill func(add func(archive.Member, io.Reader) error) error) error {
 						return guest.WriteArchive(w, fill)
 					}
-					return history.Export(write, p.home, p.Log, private, judge.Redact)
+					return history.Export(write, s.home, s.Log, private, a.redact)
 				})
 			}
-			verification, err := history.Verify(p.home, p.Log, "")
-			return cmp.Or(err, report.Report{History: h, Verification: verification, Private: private, Blobs: p.home.Blobs, Redact: judge.Redact}.Write(w))
+			verification, err := history.Verify(s.home, s.Log, "")
+			if err != nil {
+				return err
+			}
+			return report.Report{
+				History: h, Verification: verification, Private: private, Blobs: s.home.Blobs, Redact: a.redact,
+			}.Write(w)
 		})
 		if err != nil {
 			return err
 		}
 		for id, why := range private {
-			private[id] = judge.Redact(why)
+			private[id] = a.redact(why)
 		}
 		if *asJSON {
-			return a.printJSON(exportJSON{cmp.Or(page, packed), p.Head, private})
+			return a.printJSON(exportJSON{cmp.Or(page, packed), s.Head, private})
 		}
-		_, err = fmt.Fprintln(a.stdout, plain.Text(fmt.Sprintf("Wrote %s.\nhead %s%s", cmp.Or(page, packed), p.Head, private)))
+		summary := fmt.Sprintf("Wrote %s.\nhead %s%s", cmp.Or(page, packed), s.Head, private)
+		_, err = fmt.Fprintln(a.stdout, plain.Text(summary))
 		return err
 	})
 	command.Flags().StringVar(&page, "html", "", "write one self-contained page to `FILE`")
 	command.Flags().StringVar(&packed, "archive", "", "write a portable session to `FILE`, for belay import")
-	asJSON, noWasm = jsonFlag(command), noWasmFlag(command)
+	asJSON = jsonFlag(command)
+	noWasm = noWasmFlag(command)
 	return command
 }
 
@@ -77,8 +85,8 @@ func noWasmFlag(command *cobra.Command) *bool {
 	return command.Flags().Bool("no-wasm-sandbox", false, "never use the Wasm sandbox")
 }
 
-// withGuest gives use the Wasm sandbox if a run here would have it, and otherwise nil.
-func withGuest(home *store.Home, noWasm bool, use func(*wasm.Sandbox) error) error {
+// withWasm gives use the Wasm sandbox if a run here would have it, and otherwise nil.
+func withWasm(home *store.Home, noWasm bool, use func(*wasm.Sandbox) error) error {
 	agent, err := belay.New(belay.Options{LoadSettings: true, NoWasm: noWasm})
 	if err != nil {
 		return usage(err)
@@ -93,13 +101,13 @@ func withGuest(home *store.Home, noWasm bool, use func(*wasm.Sandbox) error) err
 }
 
 // judge returns an agent that knows today's secrets and deny rules, and every deny rule that the session had.
-func (p past) judge() (*belay.Agent, error) {
+func (s storedSession) judge() (*belay.Agent, error) {
 	options := belay.Options{LoadSettings: true, Sandbox: "off", Precedence: policy.BySeverity}
-	if _, err := os.Stat(p.dir); err == nil {
-		options.Dir = p.dir
+	if _, err := os.Stat(s.dir); err == nil {
+		options.Dir = s.dir
 	}
 	seen := map[string]bool{}
-	for entry, err := range p.Entries(session.Only(p.Refs, session.TypeSettings)) {
+	for entry, err := range s.Entries(session.Only(s.Refs, session.TypeSettings)) {
 		if err != nil {
 			return nil, err
 		}
@@ -123,15 +131,19 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(draft.Name())
-	if err := cmp.Or(write(draft), draft.Close()); err != nil {
+	if err := errors.Join(write(draft), draft.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
 }
 
 func (a *app) importCommand() *cobra.Command {
-	command := &cobra.Command{Use: "import FILE", Short: "Verify an archived session and file it under this directory", Args: cobra.ExactArgs(1)}
-	asJSON, noWasm := jsonFlag(command), noWasmFlag(command)
+	command := &cobra.Command{
+		Use: "import FILE", Args: cobra.ExactArgs(1),
+		Short: "Verify an archived session and file it under this directory",
+	}
+	asJSON := jsonFlag(command)
+	noWasm := noWasmFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		home, dir, err := place()
 		if err != nil {
@@ -142,8 +154,9 @@ func (a *app) importCommand() *cobra.Command {
 			return usage(err)
 		}
 		defer file.Close()
-		return withGuest(home, *noWasm, func(guest *wasm.Sandbox) error {
-			verification, err := history.Import(home, dir, func(visit func(archive.Member, io.Reader) error) error { return guest.ReadArchive(file, visit) })
+		return withWasm(home, *noWasm, func(guest *wasm.Sandbox) error {
+			read := func(visit func(archive.Member, io.Reader) error) error { return guest.ReadArchive(file, visit) }
+			verification, err := history.Import(home, dir, read)
 			if err != nil {
 				return fmt.Errorf("nothing was imported: %w", err)
 			}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,24 +16,27 @@ type runFlags struct {
 	belay.Options
 	command          *cobra.Command
 	mode             string
-	bypass           bool
+	alwaysApprove    bool
 	allow, ask, deny []string
 }
 
 func addRunFlags(command *cobra.Command) *runFlags {
-	f, flags := &runFlags{command: command}, command.Flags()
+	f := &runFlags{command: command}
+	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.Model, "model", "m", "", "the model, as `PROVIDER/MODEL`; see belay models")
 	flags.StringVar(&f.BaseURL, "base-url", "", "the provider's `URL`")
 	flags.BoolVarP(&f.Continue, "continue", "c", false, "continue this directory's latest session")
 	flags.StringVarP(&f.Resume, "resume", "r", "", "continue `SESSION[@ENTRY]`")
-	flags.StringVar(&f.mode, "permission-mode", "", "`MODE`: default, acceptEdits, plan, readOnly, auto, dontAsk or bypassPermissions")
-	flags.BoolVar(&f.bypass, "always-approve", false, "allow whatever no deny or ask rule stops (also --yolo)")
+	flags.StringVar(&f.mode, "permission-mode", "",
+		"`MODE`: default, acceptEdits, plan, readOnly, auto, dontAsk or bypassPermissions")
+	flags.BoolVar(&f.alwaysApprove, "always-approve", false, "allow whatever no deny or ask rule stops (also --yolo)")
 	for _, alias := range []string{"yolo", "dangerously-skip-permissions"} {
-		flags.BoolVar(&f.bypass, alias, false, "")
+		flags.BoolVar(&f.alwaysApprove, alias, false, "")
 		flags.Lookup(alias).Hidden = true
 	}
-	flags.StringArrayVar(&f.allow, "allow", nil, "allow calls that match `RULE`, such as 'Bash(go test *)'; repeatable")
+	flags.StringArrayVar(&f.allow, "allow", nil,
+		"allow calls that match `RULE`, such as 'Bash(go test *)'; repeatable")
 	flags.StringArrayVar(&f.ask, "ask", nil, "always ask about calls that match `RULE`; repeatable")
 	flags.StringArrayVar(&f.deny, "deny", nil, "deny calls that match `RULE`, such as 'Read(.env)'; repeatable")
 	flags.StringArrayVar(&f.AddDirs, "add-dir", nil, "add `DIR` to the workspace; repeatable")
@@ -44,7 +48,8 @@ func addRunFlags(command *cobra.Command) *runFlags {
 	flags.BoolVar(&f.TrustProject, "trust-project", false, "apply this project's settings for this run, trusted or not")
 	flags.BoolVar(&f.NoWasm, "no-wasm-sandbox", false, "never use the Wasm sandbox")
 	complete := func(flag string, values ...string) {
-		_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+		completions := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+		_ = command.RegisterFlagCompletionFunc(flag, completions) // the flag exists
 	}
 	complete("permission-mode", "default", "acceptEdits", "plan", "readOnly", "auto", "dontAsk", "bypassPermissions")
 	complete("sandbox", "workspace-write", "read-only", "strict", "off")
@@ -53,7 +58,8 @@ func addRunFlags(command *cobra.Command) *runFlags {
 
 // options returns what the flags ask for, with no way to a model.
 func (f *runFlags) options() (belay.Options, error) {
-	options, changed := f.Options, f.command.Flags().Changed
+	options := f.Options
+	changed := f.command.Flags().Changed
 	options.LoadSettings = true
 	switch {
 	case changed("max-cost") && !(f.MaxCost > 0):
@@ -65,36 +71,50 @@ func (f *runFlags) options() (belay.Options, error) {
 	case f.Continue && f.Resume != "":
 		return options, usage(errors.New("give -c or -r, not both"))
 	}
+	var err error
+	if options.Mode, err = f.chosenMode(); err != nil {
+		return options, usage(err)
+	}
+	options.Rules, err = f.rules()
+	return options, usage(err)
+}
+
+// chosenMode reconciles --permission-mode with --always-approve.
+func (f *runFlags) chosenMode() (mode policy.Mode, err error) {
 	if f.mode != "" {
-		mode, err := policy.ParseMode(f.mode)
-		if err != nil {
-			return options, usage(fmt.Errorf("--permission-mode: %w", err))
+		if mode, err = policy.ParseMode(f.mode); err != nil {
+			return "", fmt.Errorf("--permission-mode: %w", err)
 		}
-		if f.bypass && mode != policy.Bypass && mode != policy.Auto && mode != policy.Default && mode != policy.AcceptEdits {
-			return options, usage(fmt.Errorf("--always-approve contradicts --permission-mode %s; give one of them", mode))
-		}
-		options.Mode = mode
 	}
-	if f.bypass && (options.Mode != policy.Auto || !bypassLocked(options)) {
-		options.Mode = policy.Bypass
+	looserModes := []policy.Mode{"", policy.Default, policy.AcceptEdits, policy.Auto, policy.Bypass}
+	switch {
+	case !f.alwaysApprove:
+		return mode, nil
+	case !slices.Contains(looserModes, mode):
+		return "", fmt.Errorf("--always-approve contradicts --permission-mode %s; give one of them", mode)
+	case mode == policy.Auto && bypassLocked(f.Options):
+		return mode, nil
 	}
-	for _, list := range []struct {
-		action policy.Action
-		texts  []string
-	}{{policy.Deny, f.deny}, {policy.Ask, f.ask}, {policy.Allow, f.allow}} {
-		for _, text := range list.texts {
-			rule, err := policy.ParseRule(text, list.action)
+	return policy.Bypass, nil
+}
+
+func (f *runFlags) rules() (rules []policy.Rule, err error) {
+	texts := map[policy.Action][]string{policy.Deny: f.deny, policy.Ask: f.ask, policy.Allow: f.allow}
+	for _, action := range []policy.Action{policy.Deny, policy.Ask, policy.Allow} {
+		for _, text := range texts[action] {
+			rule, err := policy.ParseRule(text, action)
 			if err == nil && !rule.Builtin() {
-				err = fmt.Errorf("there is no tool named %s; write a command as 'Bash(%s)', a path as 'Read(%[2]s)' or 'Edit(%[2]s)'", rule.Tool, "...")
+				err = fmt.Errorf("there is no tool named %s; "+
+					"write a command as 'Bash(...)', a path as 'Read(...)' or 'Edit(...)'", rule.Tool)
 			}
 			if err != nil {
-				return options, usage(fmt.Errorf("--%s %s: %w", list.action, text, err))
+				return nil, fmt.Errorf("--%s %s: %w", action, text, err)
 			}
 			rule.Source = "flag"
-			options.Rules = append(options.Rules, rule)
+			rules = append(rules, rule)
 		}
 	}
-	return options, nil
+	return rules, nil
 }
 
 func bypassLocked(options belay.Options) bool {
@@ -130,8 +150,8 @@ func (a *app) withAgent(flags *runFlags, use func(*belay.Agent) error) error {
 	return errors.Join(use(agent), agent.Close())
 }
 
-// hide takes the run flags that mean nothing to a command out of its help.
-func hide(command *cobra.Command, names ...string) {
+// hideFlags takes the run flags that mean nothing to a command out of its help.
+func hideFlags(command *cobra.Command, names ...string) {
 	for _, name := range names {
 		_ = command.Flags().MarkHidden(name) // it only fails for a flag that is not there
 	}

@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"cmp"
-	"errors"
 	"path/filepath"
 	"slices"
 
@@ -36,56 +33,58 @@ type callJSON struct {
 	Further   []session.Call  `json:"further,omitempty"`
 }
 
-func newCallJSON(c *history.Call, redact func(string) string) callJSON {
-	row := callJSON{
-		c.Number, c.Turn.Number, c.Agent, c.Tool, redact(c.Subject), c.Decision, c.By, redact(c.Reason), redact(c.Rule), c.Source,
-		c.Mode, c.Sandbox, c.Status, history.Touched(c.Changes), append([]string{}, c.Flags...), !c.Current, c.Further,
+func newCallJSON(c *history.Call) callJSON {
+	return callJSON{
+		Call:      c.Number,
+		Turn:      c.Turn.Number,
+		Agent:     c.Agent,
+		Tool:      c.Tool,
+		Subject:   c.Subject,
+		Decision:  c.Decision,
+		By:        c.By,
+		Reason:    c.Reason,
+		Rule:      c.Rule,
+		Source:    c.Source,
+		Mode:      c.Mode,
+		Sandbox:   c.Sandbox,
+		Status:    c.Status,
+		Changes:   history.Touched(c.Changes),
+		Flags:     append([]string{}, c.Flags...),
+		Abandoned: !c.Current,
+		Further:   c.Further,
 	}
-	for i, touch := range row.Changes {
-		row.Changes[i].Path = redact(touch.Path)
-	}
-	for i, further := range row.Further {
-		row.Further[i].Subject, row.Further[i].Reason = redact(further.Subject), redact(further.Reason)
-	}
-	return row
-}
-
-// buffered runs print with stdout behind a buffer.
-func (a *app) buffered(print func(*app) error) error {
-	out, quick := bufio.NewWriterSize(a.stdout, 64<<10), *a
-	quick.stdout = out
-	return errors.Join(print(&quick), out.Flush())
 }
 
 func (a *app) logCommand() *cobra.Command {
 	var filter history.Filter
 	var cost bool
 	var asJSON *bool
-	command := a.sessionCommand("log", "Show a session's calls: who allowed each, and what it changed", func(p past) error {
+	const short = "Show a session's calls: who allowed each, and what it changed"
+	command := a.viewCommand("log", short, func(s storedSession) error {
 		if filter.Path != "" {
 			path, err := filepath.Abs(filter.Path)
 			if err != nil {
 				return err
 			}
-			filter.Path = restore.Tree{Dir: p.dir}.Name(filepath.Join(shell.Resolve(filepath.Dir(path)), filepath.Base(path)))
+			path = filepath.Join(shell.Resolve(filepath.Dir(path)), filepath.Base(path))
+			filter.Path = restore.Tree{Dir: s.dir}.Name(path)
 		}
-		h, printer := a.story(p, history.Read), a.printer()
+		h := a.readHistory(s, history.Read)
 		switch {
 		case cost && *asJSON:
 			return a.printJSON(h.Costs())
 		case cost:
-			return printer.Costs(h.Costs())
+			return a.printer().Costs(h.Costs())
 		case !*asJSON:
-			return printer.Log(h, filter)
+			return a.printer().Log(h, filter)
 		}
 		calls := slices.DeleteFunc(h.Calls, func(call *history.Call) bool { return !filter.Takes(call) })
 		slices.SortFunc(calls, func(a, b *history.Call) int { return a.Number - b.Number })
-		return a.buffered(func(a *app) (err error) {
-			for _, call := range calls {
-				err = cmp.Or(err, a.printJSON(newCallJSON(call, printer.Redact)))
-			}
-			return err
-		})
+		var rows []callJSON
+		for _, call := range calls {
+			rows = append(rows, newCallJSON(call))
+		}
+		return printLines(a, rows)
 	})
 	command.Flags().BoolVar(&filter.Denied, "denied", false, "only denied calls")
 	command.Flags().StringVar(&filter.Path, "path", "", "only calls that name or changed `PATH`, or what is below it")

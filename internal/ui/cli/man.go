@@ -21,14 +21,16 @@ func roff(text string) string {
 }
 
 func writeManual(w io.Writer, root *cobra.Command) {
-	fmt.Fprintf(w, ".TH BELAY 1 \"\" \"belay %s\"\n.SH NAME\nbelay \\- %s\n", root.Version, strings.ToLower(root.Short))
+	fmt.Fprintf(w, ".TH BELAY 1 \"\" \"belay %s\"\n", root.Version)
+	fmt.Fprintf(w, ".SH NAME\nbelay \\- %s\n", strings.ToLower(root.Short))
 	fmt.Fprintf(w, ".SH SYNOPSIS\n.nf\n%s\n.fi\n.SH OPTIONS\n", roff(root.Example))
 	writeFlags(w, root, func(*pflag.Flag) bool { return true })
 	fmt.Fprintln(w, ".SH COMMANDS\nCommands that make an agent take the options above too.")
 	for _, command := range root.Commands() {
 		writeCommand(w, command)
 	}
-	fmt.Fprintln(w, ".SH EXIT STATUS\n0 done; 1 failed; 2 wrong usage or configuration; 3 stopped by a limit; 130 interrupted.")
+	fmt.Fprintln(w, ".SH EXIT STATUS")
+	fmt.Fprintln(w, "0 done; 1 failed; 2 wrong usage or configuration; 3 stopped by a limit; 130 interrupted.")
 	fmt.Fprintln(w, ".SH FILES\nSettings, sessions and saved contents are in $BELAY_HOME, by default ~/.belay.")
 }
 

@@ -14,7 +14,9 @@ import (
 )
 
 func (a *app) modelsCommand() *cobra.Command {
-	command := &cobra.Command{Use: "models [TEXT]", Short: "List the models that -m knows, with their prices", Args: cobra.MaximumNArgs(1)}
+	command := &cobra.Command{
+		Use: "models [TEXT]", Short: "List the models that -m knows, with their prices", Args: cobra.MaximumNArgs(1),
+	}
 	asJSON := jsonFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		settings, err := loadSettings(false)
@@ -42,7 +44,8 @@ func (a *app) modelsCommand() *cobra.Command {
 		table := a.table()
 		fmt.Fprintln(table, "MODEL\tCONTEXT\tINPUT\tOUTPUT")
 		for _, info := range rows {
-			window, prices := "-", "-\t-"
+			window := "-"
+			prices := "-\t-"
 			if info.ContextWindow > 0 {
 				window = fmt.Sprintf("%dk", info.ContextWindow/1000)
 			}
@@ -51,8 +54,12 @@ func (a *app) modelsCommand() *cobra.Command {
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s\n", plain.Line(info.Name, 100), window, prices)
 		}
-		defer a.notice("prices are for a million tokens, from " + model.CatalogSource + " and your settings; -m also takes any other model of: " + strings.Join(endpoint.Providers(), ", "))
-		return table.Flush()
+		if err := table.Flush(); err != nil {
+			return err
+		}
+		a.notice("prices are for a million tokens, from " + model.CatalogSource + " and your settings; " +
+			"-m also takes any other model of: " + strings.Join(endpoint.Providers(), ", "))
+		return nil
 	}
 	return command
 }

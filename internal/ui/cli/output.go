@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/toolview"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/session"
 )
@@ -33,7 +34,8 @@ func (p *progress) show(event belay.Event) {
 		if failure, ok := errors.AsType[*model.Error](event.Err); ok && failure.Kind == model.Connection {
 			return // these retries are over in a moment, and one message is clearer than three
 		}
-		fmt.Fprintf(p.out, "belay: trying again in %.1f s: %s\n", event.Wait.Seconds(), plain.Line(event.Err.Error(), 160))
+		reason := plain.Line(event.Err.Error(), 160)
+		fmt.Fprintf(p.out, "belay: trying again in %.1f s: %s\n", event.Wait.Seconds(), reason)
 	case belay.EntryEvent:
 		switch {
 		case event.Type == session.TypeNotice:
@@ -51,7 +53,8 @@ func (p *progress) show(event belay.Event) {
 }
 
 func callLine(agent string, call session.Call, result session.Result) string {
-	mark, detail := "✓", ""
+	mark := "✓"
+	detail := ""
 	switch result.Status {
 	case session.StatusOK:
 		var paths []string
@@ -62,11 +65,14 @@ func callLine(agent string, call session.Call, result session.Result) string {
 			detail = "changed " + changed
 		}
 	case session.StatusDenied:
-		mark, detail = "✗", "denied: "+call.Reason
+		mark = "✗"
+		detail = "denied: " + call.Reason
 	case session.StatusError, session.StatusInterrupted:
-		mark, detail = "!", whatFailed(call, result)
+		mark = "!"
+		detail = whatFailed(call, result)
 	}
-	line := strings.TrimSpace(strings.Join([]string{plain.Line(agent, 40), mark, plain.Line(call.Tool, 64), plain.Line(call.Subject, 100)}, " "))
+	parts := []string{plain.Line(agent, 40), mark, plain.Line(call.Tool, 64), plain.Line(call.Subject, 100)}
+	line := strings.TrimSpace(strings.Join(parts, " "))
 	if detail != "" {
 		line += "  (" + plain.Line(detail, 300) + ")"
 	}
@@ -76,7 +82,7 @@ func callLine(agent string, call session.Call, result session.Result) string {
 // whatFailed picks the line of a result that says what went wrong.
 func whatFailed(call session.Call, result session.Result) string {
 	lines := strings.Split(strings.TrimSpace(result.Text), "\n")
-	if call.Tool != "bash" {
+	if toolview.Of(call.Tool).Kind != toolview.Command {
 		return lines[0]
 	}
 	for _, line := range slices.Backward(lines) {
@@ -89,7 +95,8 @@ func whatFailed(call session.Call, result session.Result) string {
 
 func (a *app) printAnswer(result belay.Result, status belay.Status, failure error) error {
 	if status.DryRun {
-		defer a.notice("this was a dry run: `belay diff` shows its changes, `belay apply` lands them, `belay discard` drops them")
+		defer a.notice("this was a dry run: `belay diff` shows its changes, " +
+			"`belay apply` lands them, `belay discard` drops them")
 	}
 	if result.Text == "" || failure != nil {
 		return nil
@@ -127,13 +134,17 @@ func newResultJSON(result belay.Result, status belay.Status, failure error) resu
 		Head: status.Head, Usage: status.Spent.Usage, Denials: []denialJSON{},
 	}
 	if failure != nil {
-		out.IsError, out.Error = true, describe(failure)
+		out.IsError = true
+		out.Error = describe(failure)
 	}
 	if !status.Spent.Unpriced && status.Model.Price != nil {
 		out.Cost = &status.Spent.USD
 	}
 	for _, call := range result.Denials {
-		out.Denials = append(out.Denials, denialJSON{call.Number, call.Tool, call.Subject, call.By, call.Reason, call.Rule, call.Source})
+		out.Denials = append(out.Denials, denialJSON{
+			Call: call.Number, Tool: call.Tool, Subject: call.Subject,
+			By: call.By, Reason: call.Reason, Rule: call.Rule, Source: call.Source,
+		})
 	}
 	return out
 }
@@ -163,7 +174,10 @@ func (a *app) streamer(redact func(string) string) func(belay.Event) {
 		case belay.OutputEvent:
 			line = eventJSON{Type: "output_delta", Call: event.Call, Text: event.Text}
 		case belay.RetryEvent:
-			line = eventJSON{Type: "retry", Agent: event.Agent, Text: event.Err.Error(), Attempt: event.Attempt, WaitMS: event.Wait.Milliseconds()}
+			line = eventJSON{
+				Type: "retry", Agent: event.Agent, Text: event.Err.Error(),
+				Attempt: event.Attempt, WaitMS: event.Wait.Milliseconds(),
+			}
 		}
 		_ = a.printJSON(line) // a closed stdout fails the last line too, which is reported
 	}
@@ -177,7 +191,8 @@ func streamedEntry(entry session.Entry, redact func(string) string) session.Entr
 		message := *entry.Message
 		message.Blocks = append([]model.Block{}, message.Blocks...)
 		for i, block := range message.Blocks {
-			message.Blocks[i].Text, message.Blocks[i].Args = redact(block.Text), redact(block.Args)
+			message.Blocks[i].Text = redact(block.Text)
+			message.Blocks[i].Args = redact(block.Args)
 		}
 		entry.Message = &message
 	}

@@ -14,60 +14,85 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// restorer is a run of rewind, redo, apply or discard.
-type restorer struct {
+// restoreRun is a run of rewind, redo, apply or discard.
+type restoreRun struct {
 	*app
 	belay.RewindOptions
 	action string
 	asJSON *bool
 }
 
-func (r *restorer) addFlags(command *cobra.Command) *cobra.Command {
+type restoreJSON struct {
+	session.Restore
+	Changed bool `json:"changed"`
+}
+
+// restoreFunc does the run's work on the agent that has taken the session over.
+type restoreFunc func(context.Context, *belay.Agent) (belay.Restored, error)
+
+func (r *restoreRun) addFlags(command *cobra.Command) *cobra.Command {
 	command.Flags().BoolVar(&r.Preview, "preview", false, "show the plan and change nothing")
 	command.Flags().BoolVar(&r.Force, "force", false, "override conflicts; what is overwritten can be brought back")
 	r.asJSON = jsonFlag(command)
 	return command
 }
 
-func (r *restorer) options() belay.RestoreOptions {
+func (r *restoreRun) options() belay.RestoreOptions {
 	return belay.RestoreOptions{Preview: r.Preview, Force: r.Force}
 }
 
-func (r *restorer) run(p past, options belay.Options, act func(context.Context, *belay.Agent) (belay.Restored, error)) error {
-	begun := history.Unfinished(p.Log)
-	if begun != nil && r.Preview {
-		r.notice(fmt.Sprintf("this %s was cut short; `belay %[1]s` finishes it", begun.Action))
-		return r.report(begun.Restore, nil)
+func (r *restoreRun) run(s storedSession, options belay.Options, restore restoreFunc) error {
+	// The secrets are read first: the restore may take back the settings that name them.
+	report := restoreReport{restoreRun: r}
+	report.redactNames, report.secretsKnown = r.redactorOrWithhold(s.dir)
+	unfinished := history.Unfinished(s.Log)
+	if unfinished != nil && r.Preview {
+		r.notice(fmt.Sprintf("this %s was cut short; `belay %[1]s` finishes it", unfinished.Action))
+		return report.print(unfinished.Restore, nil)
 	}
 	ctx, stop := interruptible()
 	defer stop()
-	return r.takeOver(p, options, func(agent *belay.Agent) error {
+	return r.takeOver(s, options, func(agent *belay.Agent) error {
 		// Resuming has finished it. The same command again must not go a step further.
-		if begun != nil && begun.Action == r.action && (r.Turn+r.Call == 0 || r.Turn == begun.Turn && r.Call == begun.Call) {
-			return r.report(begun.Restore, nil)
+		if unfinished != nil && r.repeats(unfinished.Restore) {
+			return report.print(unfinished.Restore, nil)
 		}
-		restored, err := act(ctx, agent)
-		return r.report(restored.Restore, err)
+		restored, err := restore(ctx, agent)
+		return report.print(restored.Restore, err)
 	})
 }
 
-func (r *restorer) report(plan session.Restore, err error) error {
+func (r *restoreRun) repeats(earlier session.Restore) bool {
+	noTarget := r.Turn == 0 && r.Call == 0
+	sameTarget := r.Turn == earlier.Turn && r.Call == earlier.Call
+	return earlier.Action == r.action && (noTarget || sameTarget)
+}
+
+// restoreReport shows a run's outcome. While the secrets are not known, it names no file.
+type restoreReport struct {
+	*restoreRun
+	redactNames  func(string) string
+	secretsKnown bool
+}
+
+func (r restoreReport) print(plan session.Restore, err error) error {
 	conflict := errors.Is(err, belay.ErrConflict)
 	if err != nil && !conflict {
 		return err
 	}
 	done := !r.Preview && !conflict
-	if *r.asJSON {
-		err = r.printJSON(struct {
-			session.Restore
-			Changed bool `json:"changed"`
-		}{plan, done})
-	} else {
-		err = r.printer().Plan(plan, done)
+	switch {
+	case !*r.asJSON:
+		err = history.Printer{W: r.stdout, Redact: r.redactNames}.Plan(plan, done)
+	case r.secretsKnown:
+		err = r.printJSON(restoreJSON{plan, done})
+	default:
+		err = r.printJSON(restoreJSON{session.Restore{Action: plan.Action, Turn: plan.Turn, Call: plan.Call}, done})
 	}
 	switch {
 	case conflict:
-		return fmt.Errorf("%w (%s); settle them by hand, or add --force", belay.ErrConflict, plain.Ends(strings.Join(plan.Conflicts, "; "), 400))
+		conflicts := plain.Ends(r.redactNames(strings.Join(plan.Conflicts, "; ")), 400)
+		return fmt.Errorf("%w (%s); settle them by hand, or add --force", belay.ErrConflict, conflicts)
 	case done && len(plan.Lost) > 0:
 		return fmt.Errorf("%s could not be restored; the rest was", plain.Count(len(plan.Lost), "file"))
 	}
@@ -75,15 +100,18 @@ func (r *restorer) report(plan session.Restore, err error) error {
 }
 
 func (a *app) rewindCommand() (command *cobra.Command) {
-	r := &restorer{app: a, action: session.ActionRewind}
-	command = a.sessionCommand("rewind", "Take back the last turn, or all from a turn or a call on", func(p past) error {
-		if r.Turn != 0 && r.Call != 0 || r.FilesOnly && r.ConversationOnly {
+	r := &restoreRun{app: a, action: session.ActionRewind}
+	const short = "Take back the last turn, or all from a turn or a call on"
+	command = a.sessionCommand("rewind", short, func(s storedSession) error {
+		twoTargets := r.Turn != 0 && r.Call != 0
+		bothHalves := r.FilesOnly && r.ConversationOnly
+		if twoTargets || bothHalves {
 			return usage(errors.New("give --turn or --call, and --files-only or --conversation-only, not both"))
 		}
-		if err := counted(command, "turn", "call"); err != nil {
+		if err := checkCountsFromOne(command, "turn", "call"); err != nil {
 			return err
 		}
-		return r.run(p, idle, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
+		return r.run(s, optionsWithoutCalls, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
 			return agent.Rewind(ctx, r.RewindOptions)
 		})
 	})
@@ -95,9 +123,9 @@ func (a *app) rewindCommand() (command *cobra.Command) {
 }
 
 func (a *app) redoCommand() *cobra.Command {
-	r := &restorer{app: a, action: session.ActionRedo}
-	return r.addFlags(a.sessionCommand("redo", "Take the last rewind back", func(p past) error {
-		return r.run(p, idle, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
+	r := &restoreRun{app: a, action: session.ActionRedo}
+	return r.addFlags(a.sessionCommand("redo", "Take the last rewind back", func(s storedSession) error {
+		return r.run(s, optionsWithoutCalls, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
 			return agent.Redo(ctx, r.options())
 		})
 	}))

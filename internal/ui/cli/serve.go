@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/shell"
@@ -21,8 +19,9 @@ import (
 )
 
 const (
-	tokenVariable      = "BELAY_SERVE_TOKEN"
-	minToken, maxToken = 16, 1024
+	tokenVariable = "BELAY_SERVE_TOKEN"
+	minToken      = 16
+	maxToken      = 1024
 )
 
 type serveFlags struct {
@@ -34,7 +33,8 @@ type serveFlags struct {
 
 func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "serve", Short: "Speak the Agent Client Protocol on a WebSocket, for several sessions at once", Args: cobra.NoArgs,
+		Use: "serve", Args: cobra.NoArgs,
+		Short: "Speak the Agent Client Protocol on a WebSocket, for several sessions at once",
 		Long: `Speak the Agent Client Protocol on a WebSocket, for several sessions at once.
 
 Every client must send a token. It comes from --token-file or $` + tokenVariable + `,
@@ -45,11 +45,15 @@ or else is generated and printed.`,
 	set.StringVar(&f.listen, "listen", "127.0.0.1:7437", "the `ADDRESS` to listen on; port 0 picks a free one")
 	set.StringVar(&f.root, "root", ".", "keep every session's directories within `DIR`")
 	set.StringVar(&f.tokenFile, "token-file", "", "read the token from `FILE`")
-	set.StringArrayVar(&f.origins, "allow-origin", nil, "let web pages of `ORIGIN`, such as https://example.com, connect; repeatable")
-	set.BoolVar(&f.allowMCP, "allow-client-mcp", false, "let clients bring MCP servers, which run outside the sandbox")
-	set.BoolVar(&f.allowBypass, "allow-client-bypass", false, "let clients choose always-approve, change or leave the sandbox, and store grants")
+	set.StringArrayVar(&f.origins, "allow-origin", nil,
+		"let web pages of `ORIGIN`, such as https://example.com, connect; repeatable")
+	set.BoolVar(&f.allowMCP, "allow-client-mcp", false,
+		"let clients bring MCP servers, which run outside the sandbox")
+	set.BoolVar(&f.allowBypass, "allow-client-bypass", false,
+		"let clients choose always-approve, change or leave the sandbox, and store grants")
 	set.IntVar(&f.maxConnections, "max-connections", 64, "take at most `N` connections at once")
-	asJSON, flags := jsonFlag(command), addHostFlags(command)
+	asJSON := jsonFlag(command)
+	flags := addHostFlags(command)
 	command.RunE = func(*cobra.Command, []string) error {
 		host, err := a.host(flags)
 		if err != nil {
@@ -67,7 +71,8 @@ or else is generated and printed.`,
 // server returns what the flags ask for. Its token is empty if none was given.
 func (f serveFlags) server(host *acp.Host) (server *acp.Server, err error) {
 	server = &acp.Server{Host: host, MaxConnections: f.maxConnections}
-	host.AllowMCP, host.AllowBypass = f.allowMCP, f.allowBypass
+	host.AllowMCP = f.allowMCP
+	host.AllowBypass = f.allowBypass
 	if f.maxConnections < 1 {
 		return nil, errors.New("--max-connections must be 1 or more")
 	}
@@ -84,7 +89,8 @@ func (f serveFlags) server(host *acp.Host) (server *acp.Server, err error) {
 	}
 	for _, origin := range f.origins {
 		u, err := url.Parse(strings.ToLower(origin))
-		if err != nil || u.Scheme == "" || u.Host == "" || strings.Trim(u.Path, "/") != "" || strings.Contains(origin, "*") {
+		isOrigin := err == nil && u.Scheme != "" && u.Host != "" && strings.Trim(u.Path, "/") == ""
+		if !isOrigin || strings.Contains(origin, "*") {
 			return nil, fmt.Errorf("--allow-origin %s: write one origin as scheme://host[:port]", origin)
 		}
 		server.Origins = append(server.Origins, u.Scheme+"://"+u.Host)
@@ -105,8 +111,11 @@ func existingDir(path string) (string, error) {
 func givenToken(file string) (string, error) {
 	token, given := os.LookupEnv(tokenVariable)
 	source := "$" + tokenVariable
-	if err := os.Unsetenv(tokenVariable); err != nil || !given && file == "" {
+	if err := os.Unsetenv(tokenVariable); err != nil {
 		return "", err
+	}
+	if !given && file == "" {
+		return "", nil
 	}
 	if file != "" {
 		opened, err := os.Open(file)
@@ -114,15 +123,20 @@ func givenToken(file string) (string, error) {
 			return "", fmt.Errorf("--token-file: %w", err)
 		}
 		defer opened.Close()
-		text, err := io.ReadAll(transform.NewReader(io.LimitReader(opened, 8*maxToken), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+		data, err := io.ReadAll(io.LimitReader(opened, 8*maxToken))
+		if err == nil {
+			token, err = decodeText(data)
+		}
 		if err != nil {
 			return "", fmt.Errorf("--token-file: %w", err)
 		}
-		token, source = string(text), file
+		source = file
 	}
 	token = strings.TrimSpace(token)
-	if len(token) < minToken || len(token) > maxToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fmt.Errorf("the token in %s must be %d to %d ASCII characters with no blanks; `openssl rand -hex 24` makes one", source, minToken, maxToken)
+	unfitForHeader := strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
+	if len(token) < minToken || len(token) > maxToken || unfitForHeader {
+		return "", fmt.Errorf("the token in %s must be %d to %d ASCII characters with no blanks; "+
+			"`openssl rand -hex 24` makes one", source, minToken, maxToken)
 	}
 	return token, nil
 }
@@ -131,6 +145,14 @@ type servingJSON struct {
 	URL   string `json:"url"`
 	Root  string `json:"root"`
 	Token string `json:"token,omitempty"` // only one that was generated
+}
+
+func (s servingJSON) String() string {
+	text := fmt.Sprintf("Serving %s at %s\n", plain.Text(s.Root), s.URL)
+	if s.Token != "" {
+		text += fmt.Sprintf("Clients send the header  Authorization: Bearer %s\n", s.Token)
+	}
+	return text
 }
 
 func (a *app) serve(server *acp.Server, address string, asJSON bool) error {
@@ -145,7 +167,8 @@ func (a *app) serve(server *acp.Server, address string, asJSON bool) error {
 	}
 	defer listener.Close()
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		a.notice("other machines can reach this address, and the token and the sessions travel unencrypted; put TLS or an SSH tunnel in front")
+		a.notice("other machines can reach this address, and the token and the sessions travel unencrypted; " +
+			"put TLS or an SSH tunnel in front")
 	}
 	serving := servingJSON{URL: "ws://" + listener.Addr().String() + acp.Path, Root: server.Host.Root}
 	if server.Token == "" {
@@ -155,8 +178,8 @@ func (a *app) serve(server *acp.Server, address string, asJSON bool) error {
 	server.Host.Options.Canaries = append(server.Host.Options.Canaries, server.Token)
 	if asJSON {
 		err = a.printJSON(serving)
-	} else if _, err = fmt.Fprintf(a.stdout, "Serving %s at %s\n", plain.Text(serving.Root), serving.URL); err == nil && serving.Token != "" {
-		_, err = fmt.Fprintf(a.stdout, "Clients send the header  Authorization: Bearer %s\n", serving.Token)
+	} else {
+		_, err = fmt.Fprint(a.stdout, serving)
 	}
 	if err != nil {
 		return err

@@ -1,15 +1,16 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
-	"slices"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/ui/secrets"
 )
 
 func (a *app) sessionsCommand() *cobra.Command {
@@ -29,7 +30,10 @@ func (a *app) sessionsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		redact := redactor()
+		redactors := secrets.NewRedactors(belay.Options{})
+		if a.redact, err = redactors.For(dir); err != nil {
+			return usage(err)
+		}
 		var rows []store.Summary
 		for _, one := range stored {
 			summaries, err := home.Summarise(one, *branches)
@@ -39,7 +43,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 			rows = append(rows, summaries...)
 		}
 		for i := range rows {
-			rows[i].Prompt = redact(rows[i].Prompt)
+			rows[i].Prompt = redactors.Title(rows[i])
 		}
 		if *asJSON {
 			return printLines(a, rows)
@@ -51,12 +55,15 @@ func (a *app) sessionsCommand() *cobra.Command {
 
 // printLines writes one JSON value a line.
 func printLines[T any](a *app, rows []T) error {
-	for row := range slices.Values(rows) {
-		if err := a.printJSON(row); err != nil {
+	out := bufio.NewWriterSize(a.stdout, 64<<10)
+	buffered := *a
+	buffered.stdout = out
+	for _, row := range rows {
+		if err := buffered.printJSON(row); err != nil {
 			return err
 		}
 	}
-	return nil
+	return out.Flush()
 }
 
 func (a *app) table() *tabwriter.Writer { return tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0) }
@@ -69,7 +76,9 @@ func (a *app) printSessions(rows []store.Summary, branches, all bool) error {
 	table := a.table()
 	fmt.Fprintln(table, "SESSION\tLAST USED\tTURNS\tCOST\tPROMPT")
 	for _, row := range rows {
-		name, cost, about := plain.Line(row.ID, 40), "-", plain.Line(row.Prompt, 60)
+		name := plain.Line(row.ID, 40)
+		cost := "-"
+		about := plain.Line(row.Prompt, 60)
 		if branches {
 			name += fmt.Sprintf("@%d", row.Leaf)
 		}
@@ -85,7 +94,8 @@ func (a *app) printSessions(rows []store.Summary, branches, all bool) error {
 		if all {
 			about += "  (" + plain.Line(row.Dir, 80) + ")"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", name, row.Updated.Local().Format(time.DateTime[:16]), row.Turns, cost, about)
+		lastUsed := row.Updated.Local().Format("2006-01-02 15:04")
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", name, lastUsed, row.Turns, cost, about)
 	}
 	return table.Flush()
 }

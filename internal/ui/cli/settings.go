@@ -3,11 +3,9 @@ package cli
 import (
 	"os"
 
-	"github.com/belay/belay"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
-	"github.com/belay/belay/internal/ui/controls"
 )
 
 // loadSettings reads the settings that a run in this directory would.
@@ -16,13 +14,12 @@ func loadSettings(trustProject bool) (*config.Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := config.Sources{Dir: dir, BelayHome: home.Dir, ManagedDirs: config.ManagedDirs(), TrustProject: trustProject}
+	sources := config.Sources{
+		Dir: dir, BelayHome: home.Dir, ManagedDirs: config.ManagedDirs(), TrustProject: trustProject,
+	}
 	if userHome := store.UserHome(os.Getenv); userHome != "" {
 		sources.UserHome = shell.Resolve(userHome)
 	}
 	settings, err := config.Load(sources)
 	return settings, usage(err)
 }
-
-// redactor hides the secrets that a run in this directory would.
-func redactor() func(string) string { return controls.Redactor(belay.Options{}) }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -17,8 +18,11 @@ type trustJSON struct {
 }
 
 func (a *app) trustCommand() *cobra.Command {
-	command := &cobra.Command{Use: "trust", Short: "Trust this project's settings, exactly as they are now", Args: cobra.NoArgs}
-	list := command.Flags().Bool("list", false, "list what is trusted in every project, and what waits for trust in this one")
+	command := &cobra.Command{
+		Use: "trust", Short: "Trust this project's settings, exactly as they are now", Args: cobra.NoArgs,
+	}
+	list := command.Flags().Bool("list", false,
+		"list what is trusted in every project, and what waits for trust in this one")
 	revoke := command.Flags().Bool("revoke", false, "withdraw trust from this project")
 	asJSON := jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
@@ -27,7 +31,7 @@ func (a *app) trustCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *list && *revoke:
-			return usage(fmt.Errorf("give --list or --revoke, not both"))
+			return usage(errors.New("give --list or --revoke, not both"))
 		case *list:
 			return a.listTrust(home.Dir, *asJSON)
 		case *revoke:

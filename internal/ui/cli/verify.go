@@ -14,20 +14,28 @@ import (
 func (a *app) verifyCommand() (command *cobra.Command) {
 	var head string
 	var asJSON *bool
-	command = a.sessionCommand("verify", "Check a session's hash chain and saved contents", func(p past) error {
+	const short = "Check a session's hash chain and saved contents"
+	command = a.sessionCommand("verify", short, func(s storedSession) error {
 		if command.Flags().Changed("head") && len(head) != len(blob.Sum(nil)) {
 			return usage(errors.New("--head takes the 64 hex digits that a run's result or `belay verify` gave"))
 		}
-		verification, err := history.Verify(p.home, p.Log, head)
+		verification, err := history.Verify(s.home, s.Log, head)
 		if err != nil {
 			return err
 		}
-		if err = a.printVerification(verification, *asJSON); !verification.OK {
+		redact, _ := a.redactorOrWithhold(s.dir)
+		verification.Fault = redact(verification.Fault)
+		for id, why := range verification.Withheld {
+			verification.Withheld[id] = redact(why)
+		}
+		err = a.printVerification(verification, *asJSON)
+		if !verification.OK {
 			return exitError{exitFailed, err}
 		}
 		return err
 	})
-	command.Flags().StringVar(&head, "head", "", "the `HASH` that its last line once had; finds a cut tail or a rewritten chain")
+	command.Flags().StringVar(&head, "head", "",
+		"the `HASH` that its last line once had; finds a cut tail or a rewritten chain")
 	asJSON = jsonFlag(command)
 	return command
 }

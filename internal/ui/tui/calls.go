@@ -1,33 +1,19 @@
 package tui
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/commands"
+	"github.com/belay/belay/internal/ui/toolview"
 	"github.com/belay/belay/internal/ui/tui/style"
+	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
-
-// How many lines a call shows.
-const (
-	liveOutputLines   = 5
-	outputLines       = 4
-	failedOutputLines = 10
-	ownOutputLines    = 200
-	diffLines         = 40
-	touchedLines      = 6
-)
-
-const maxDiffed = 1 << 20
 
 // call is a call that has yet to be printed.
 type call struct {
@@ -35,42 +21,44 @@ type call struct {
 	agent   string
 	started time.Time
 	output  string
-	further []session.Call
+	further []session.Call // what it asked for while it ran
 	changes []session.Change
 	result  *session.Result
 }
 
-// own reports whether the person made the call.
-func (c *call) own() bool { return c.ID == "" }
+func (c *call) madeByThePerson() bool { return c.ID == "" }
 
-func (t *transcript) track(entry session.Entry) *call {
+func (c *call) kind() toolview.Kind { return toolview.Of(c.Tool).Kind }
+
+func (t *transcript) trackCall(entry session.Entry) *call {
 	c := &call{Call: *entry.Call, agent: entry.Agent, started: time.Now()}
 	t.calls = append(t.calls, c)
 	return c
 }
 
-func (t *transcript) find(number int) *call {
+func (t *transcript) findCall(number int) *call {
 	if i := slices.IndexFunc(t.calls, func(c *call) bool { return c.Number == number }); i >= 0 {
 		return t.calls[i]
 	}
 	return nil
 }
 
-func (t *transcript) forget(c *call) {
+func (t *transcript) forgetCall(c *call) {
 	t.calls = slices.DeleteFunc(t.calls, func(other *call) bool { return other == c })
 }
 
-func (t *transcript) changed(changed *session.Changed) {
-	if c := t.find(changed.Call); c != nil {
+func (t *transcript) observeChanges(changed *session.Changed) {
+	if c := t.findCall(changed.Call); c != nil {
 		c.changes = append(c.changes, changed.Files...)
 	} else if changed.Mechanism == "direct" {
 		t.print(t.diffs(changed.Call, changed.Files)...)
 	} else if job := t.jobs[changed.Call]; job != nil && len(changed.Files) > 0 {
 		t.paragraph(t.heading(style.Faint.Of("·"), job, "in the background")...)
-		t.print(t.touched(history.Touched([]*history.Changes{{Changes: changed.Changes}}))...)
+		t.print(t.touchedFiles(history.Touched([]*history.Changes{{Changes: changed.Changes}}))...)
 	}
 	if len(changed.Skipped) > 0 {
-		t.warn(fmt.Sprintf("Call %d is not wholly on record, so a rewind may miss: %s", changed.Call, plain.Cut(strings.Join(changed.Skipped, "; "), 400)))
+		skipped := plain.Cut(strings.Join(changed.Skipped, "; "), 400)
+		t.warn(fmt.Sprintf("Call %d is not wholly on record, so a rewind may miss: %s", changed.Call, skipped))
 	}
 }
 
@@ -88,120 +76,95 @@ func (t *transcript) heading(mark string, c *call, facts string) []string {
 	return append([]string{style.Fit(head, t.columns())}, style.Item("  ", style.Faint.Of(facts), t.columns())...)
 }
 
-func (t *transcript) running(c *call, spinner string) []string {
+func (t *transcript) runningCall(c *call, spinner string) []string {
 	if c.Decision == "" {
 		return t.heading(style.Yellow.Of("?"), c, "waits for approval")
 	}
-	return append(t.heading(spinner, c, time.Since(c.started).Truncate(time.Second).String()), t.output(c.output, liveOutputLines, false)...)
+	elapsed := time.Since(c.started).Truncate(time.Second).String()
+	return append(t.heading(spinner, c, elapsed), t.outputTail(c.output, liveOutput)...)
 }
 
-func (t *transcript) finish(c *call) {
-	t.forget(c)
-	result := c.result
+// printCall moves a call that has ended into the scrollback.
+func (t *transcript) printCall(c *call) {
+	t.forgetCall(c)
 	if slices.Contains(c.Flags, session.FlagBackground) {
 		t.jobs[c.Number] = c
 	}
-	if c.Tool == "todo" && result.Status == session.StatusOK && c.agent == "" {
-		t.setTodos(result.Todos)
+	if c.kind() == toolview.Todo && c.result.Status == session.StatusOK && c.agent == "" {
+		t.setTodos(c.result.Todos)
 		return
 	}
-	mark, facts := style.Green.Of("✓"), found(c.Tool, result)+duration(time.Duration(result.Millis)*time.Millisecond)+" · "+t.verdict(c.Call)
-	if c.Tool == "plan" && len(c.further) > 0 {
-		c.Call, c.further, facts = c.further[0], nil, t.verdict(c.further[0])
-	}
-	var body []string
-	switch {
-	case result.Status == session.StatusInterrupted:
-		mark, facts = style.Yellow.Of("■"), "interrupted"
-		if body = t.output(c.output, outputLines, true); c.Decision == "deny" {
-			facts = "not run"
-		}
-	case result.Status == session.StatusError && c.Tool != "bash":
-		mark, facts, body = style.Red.Of("✗"), "failed", t.explanation(plain.Cut(result.Text, 400))
-	case c.Decision == "deny":
-		mark, facts = style.Red.Of("✗"), t.verdict(c.Call)
-		if _, feedback, said := strings.Cut(result.Text, " They say: "); said {
-			body = t.explanation("“" + feedback + "”")
-		} else if c.By != "user" {
-			body = t.explanation(c.Reason)
-		}
-	case c.Tool == "bash" || c.Tool == "job":
-		limit := outputLines
-		if result.Status == session.StatusError {
-			mark, limit = style.Red.Of("✗"), failedOutputLines
-		}
-		if c.own() {
-			limit = ownOutputLines
-		}
-		body = t.output(printed(result), limit, true)
-	}
+	mark, facts, body := t.outcome(c)
 	for _, further := range c.further {
 		if further.Decision == "deny" {
 			body = append(body, t.explanation(further.Subject+": "+t.verdict(further))...)
 		}
 	}
-	if c.Tool == "edit" || c.Tool == "write" {
+	if c.kind() == toolview.Edit {
 		body = append(body, t.diffs(c.Number, c.changes)...)
 	} else {
-		body = append(body, t.touched(result.Touched)...)
+		body = append(body, t.touchedFiles(c.result.Touched)...)
 	}
-	if !t.inCalls {
-		t.space()
+	if !t.afterCallHeading {
+		t.startParagraph()
 	}
 	t.print(append(t.heading(mark, c, facts), body...)...)
-	t.inCalls = len(body) == 0
+	t.afterCallHeading = len(body) == 0
 }
 
-// found counts what a read or a search gave the model, which is not shown.
-func found(tool string, result *session.Result) string {
-	nouns, counted := map[string][2]string{"read": {"line", "lines"}, "grep": {"match", "matches"}, "glob": {"file", "files"}, "ls": {"entry", "entries"}}[tool]
-	if !counted || result.Status != session.StatusOK || len(result.Images) > 0 {
-		return ""
+// outcome says how a call ended: by a mark, by the facts in its heading, and by the lines below that.
+func (t *transcript) outcome(c *call) (mark, facts string, body []string) {
+	result := c.result
+	mark = style.Green.Of("✓")
+	facts = countOfItems(c.Tool, result) + formatDuration(result.Millis) + " · " + t.verdict(c.Call)
+	if c.kind() == toolview.Plan && len(c.further) > 0 { // the answer to the plan is what counts
+		c.Call = c.further[0]
+		c.further = nil
+		facts = t.verdict(c.Call)
 	}
-	n := 0
-	for line := range strings.Lines(result.Text) {
-		line = strings.TrimSpace(line)
-		remark := strings.Contains(line, " ") && strings.ContainsAny(line[:1], "[(") || strings.HasPrefix(line, "No ") && strings.HasSuffix(line, ".")
-		if line != "" && !remark {
-			n++
-		}
+	switch {
+	case result.Status == session.StatusInterrupted && c.Decision == "deny":
+		return style.Yellow.Of("■"), "not run", nil
+	case result.Status == session.StatusInterrupted:
+		return style.Yellow.Of("■"), "interrupted", t.outputTail(c.output, finishedOutput)
+	case result.Status == session.StatusError && c.kind() != toolview.Command:
+		return style.Red.Of("✗"), "failed", t.explanation(plain.Cut(result.Text, 400))
+	case c.Decision == "deny":
+		return style.Red.Of("✗"), t.verdict(c.Call), t.whyDenied(c)
+	case c.kind() != toolview.Command && c.kind() != toolview.Job:
+		return mark, facts, nil
 	}
-	if n == 1 {
-		return "1 " + nouns[0] + " · "
+	extent := finishedOutput
+	if result.Status == session.StatusError {
+		mark = style.Red.Of("✗")
+		extent = failedOutput
 	}
-	return fmt.Sprintf("%d %s · ", n, nouns[1])
+	if c.madeByThePerson() {
+		extent = ownOutput
+	}
+	return mark, facts, t.outputTail(withoutNotes(result), extent)
 }
 
-// printed is a command's result without the notes that are shown in another way.
-func printed(result *session.Result) string {
-	text := strings.TrimPrefix(result.Text, "(no output)")
-	if at := strings.LastIndex("\n"+text, "\n[changed: "); at >= 0 && len(result.Touched) > 0 {
-		_, rest, _ := strings.Cut(text[at:], "\n")
-		return text[:at] + rest
+func (t *transcript) whyDenied(c *call) []string {
+	if c.By != "user" {
+		return t.explanation(c.Reason)
 	}
-	return text
+	if _, feedback, said := strings.Cut(c.result.Text, " They say: "); said {
+		return t.explanation("“" + feedback + "”")
+	}
+	return nil
 }
 
 // verdict says who decided a call.
 func (t *transcript) verdict(c session.Call) string {
-	who := c.By
-	switch c.By {
-	case "user":
-		who = "you"
-	case "builtin":
-		who = "Belay"
-	case "rule", "grant":
-		who = strings.TrimSpace(c.By + " " + style.Fit(t.line(c.Rule), 40))
-	case "mode":
-		if who = modeName(c.Mode) + " mode"; strings.Contains(c.Reason, "auto_allow") {
-			who = "auto_allow"
-		}
-	}
-	facts := []string{"allowed by " + who}
-	if c.Decision == "deny" {
-		facts[0] = "denied by " + who
-	} else if c.By == "builtin" {
-		facts[0] = "needs no approval"
+	var facts []string
+	switch {
+	case c.Decision == "deny":
+		facts = append(facts, "denied by "+t.decider(c))
+	case c.By == "builtin":
+		facts = append(facts, "needs no approval")
+	default:
+		facts = append(facts, "allowed by "+t.decider(c))
 	}
 	if c.Sandbox == "off" {
 		facts = append(facts, "no sandbox")
@@ -214,112 +177,30 @@ func (t *transcript) verdict(c session.Call) string {
 	return strings.Join(facts, " · ")
 }
 
-func duration(d time.Duration) string {
-	switch {
+func (t *transcript) decider(c session.Call) string {
+	switch c.By {
+	case "user":
+		return "you"
+	case "builtin":
+		return "Belay"
+	case "rule", "grant":
+		return strings.TrimSpace(c.By + " " + style.Fit(t.line(c.Rule), 40))
+	case "mode":
+		if strings.Contains(c.Reason, "auto_allow") {
+			return "auto_allow"
+		}
+		return t.line(commands.ModeName(policy.Mode(c.Mode))) + " mode"
+	}
+	return t.line(c.By)
+}
+
+func formatDuration(millis int64) string {
+	switch d := time.Duration(millis) * time.Millisecond; {
 	case d < time.Second:
-		return fmt.Sprintf("%dms", max(d.Milliseconds(), 1))
+		return fmt.Sprintf("%dms", max(millis, 1))
 	case d < time.Minute:
 		return d.Round(100 * time.Millisecond).String()
+	default:
+		return d.Round(time.Second).String()
 	}
-	return d.Round(time.Second).String()
-}
-
-func gutter(lines []string) []string {
-	bar := style.Faint.Of("  │ ")
-	return style.Hang(bar, bar, lines)
-}
-
-func (t *transcript) explanation(text string) []string {
-	return gutter(style.Wrap(t.clean(strings.TrimSpace(text)), t.columns()-4))
-}
-
-// output shows the end of what a command printed, as a terminal would have left it but without its colours.
-func (t *transcript) output(text string, limit int, count bool) (shown []string) {
-	if text = strings.TrimRight(text, " \r\n"); text == "" {
-		return nil
-	}
-	lines := strings.Split(t.redact(ansi.Strip(strings.ToValidUTF8(text, "\uFFFD"))), "\n")
-	if earlier := len(lines) - limit; earlier > 1 || earlier > 0 && !count {
-		if lines = lines[earlier:]; count {
-			shown = append(shown, style.Faint.Of("… "+plain.Count(earlier, "earlier line")))
-		}
-	}
-	for _, line := range lines {
-		line = strings.TrimRight(line, "\r")
-		line = plain.Text(line[strings.LastIndexByte(line, '\r')+1:])
-		if limit == ownOutputLines {
-			shown = append(shown, style.Break(line, t.columns()-4)...)
-		} else {
-			shown = append(shown, style.Faint.Of(style.Fit(style.Lines(line)[0], t.columns()-4)))
-		}
-	}
-	return gutter(shown)
-}
-
-func (t *transcript) touched(touches []session.Touch) (lines []string) {
-	for i, touch := range touches {
-		if i == touchedLines && len(touches) > i+1 {
-			return append(lines, style.Faint.Of("  … and more; /diff shows all"))
-		}
-		colour := map[string]style.Style{session.Created: style.Green, session.Deleted: style.Red, session.Modified: style.Yellow}[touch.Kind]
-		lines = append(lines, style.Fit("  "+colour.Of(t.line(touch.Kind))+" "+t.line(touch.Path), t.columns()))
-	}
-	return lines
-}
-
-func (t *transcript) diffs(number int, changes []session.Change) (lines []string) {
-	if number == t.shown {
-		return nil
-	}
-	for _, change := range changes {
-		if cmp.Or(change.After.Type, change.Before.Type) != session.TypeFile {
-			continue
-		}
-		before, readBefore := t.contents(change.Before)
-		after, readAfter := t.contents(change.After)
-		if readBefore && readAfter {
-			lines = append(lines, style.Diff(t.clean(udiff.Unified("a", "b", before, after)), t.columns())...)
-		} else {
-			lines = append(lines, t.touched([]session.Touch{{Path: change.Path, Kind: change.Kind}})...)
-		}
-	}
-	if more := len(lines) - diffLines; more > 1 {
-		return append(lines[:diffLines], style.Faint.Of("   … "+plain.Count(more, "more line")+"; /diff shows all"))
-	}
-	return lines
-}
-
-// contents returns a saved file, if it is text of a size to show.
-func (t *transcript) contents(state session.State) (string, bool) {
-	if state.Blob == "" || state.Size > maxDiffed {
-		return "", state.Type == ""
-	}
-	data, err := t.blobs.Get(state.Blob)
-	return t.redact(string(data)), err == nil && bytes.IndexByte(data, 0) < 0
-}
-
-// setTodos prints the list when it is new or done. In between it is among the live lines.
-func (t *transcript) setTodos(todos []session.Todo) {
-	fresh := !slices.EqualFunc(t.todos, todos, func(a, b session.Todo) bool { return a.Text == b.Text })
-	if t.todos = todos; len(todos) > 0 && (fresh || len(t.openTodos()) == 0) {
-		t.paragraph(style.Bold.Of("Tasks"))
-		for _, todo := range todos {
-			t.print(t.todo(todo))
-		}
-	}
-}
-
-func (t *transcript) openTodos() []session.Todo {
-	return slices.DeleteFunc(slices.Clone(t.todos), func(todo session.Todo) bool { return todo.Status == "completed" })
-}
-
-func (t *transcript) todo(todo session.Todo) string {
-	text := style.Fit(t.line(todo.Text), t.columns()-4)
-	switch todo.Status {
-	case "completed":
-		return style.Green.Of("  ✓ ") + style.Faint.Of(text)
-	case "in_progress":
-		return style.Cyan.Of("  ▸ ") + text
-	}
-	return style.Faint.Of("  ○ ") + text
 }

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/internal/ui/tui/style"
 )
 
 const (
 	maxOffers = 50
-	// filesLast is how long a listing of the workspace is used before it is made again.
-	filesLast = 5 * time.Second
+	// listingLifetime is how long a listing of the workspace is used before it is made again.
+	listingLifetime = 5 * time.Second
 )
 
 // completion offers commands after a leading / and files after an @.
@@ -23,22 +24,26 @@ type completion struct {
 	selected int
 	word     string // what an offer replaces
 
-	files, folded []string
-	listed        time.Time
-	listing       bool
+	files          []string
+	lowerCaseFiles []string
+	listedAt       time.Time
+	listing        bool
 }
 
 type offer struct {
 	text, label, hint string
-	// whole marks a command that Enter runs at once.
-	whole bool
+	// sendsAtOnce marks an offer that needs nothing more, so that Enter sends it.
+	sendsAtOnce bool
 }
 
 func (u *ui) complete() {
-	c, before := &u.completion, u.editor.Before()
-	c.items, c.selected, c.word = nil, 0, before[strings.LastIndexAny(before, " \n\t")+1:]
+	c := &u.completion
+	before := u.editor.Before()
+	c.items = nil
+	c.selected = 0
+	c.word = before[strings.LastIndexAny(before, " \n\t")+1:]
 	switch {
-	case u.agent == nil || u.menu != nil:
+	case u.session == nil || u.menu != nil:
 	case strings.HasPrefix(c.word, "/") && c.word == u.editor.Text():
 		if c.word == "/" {
 			u.listSkills()
@@ -51,45 +56,53 @@ func (u *ui) complete() {
 			if strings.Contains(file, " ") {
 				text = `@"` + file + `"`
 			}
-			c.items = append(c.items, offer{text: text, label: u.transcript.line(file), whole: text == c.word})
+			c.items = append(c.items, offer{text: text, label: u.transcript.line(file), sendsAtOnce: text == c.word})
 		}
 	}
 }
 
 func (u *ui) commandOffers(typed string) (offers []offer) {
-	for _, command := range commands() {
-		if strings.HasPrefix(command.name, typed) && (command.about != "" || command.name == typed) {
-			offers = append(offers, offer{"/" + command.name, "/" + command.name, command.about, !strings.HasPrefix(command.args, "FILE")})
+	for _, command := range commands.All() {
+		name := command.Name
+		if command.IsNamed(typed) {
+			name = typed
+		}
+		if strings.HasPrefix(name, typed) {
+			offers = append(offers, offer{"/" + name, "/" + name, command.Help, !command.NeedsArguments()})
 		}
 	}
 	for _, skill := range u.skills {
 		if strings.Contains(strings.ToLower(skill.Name), typed) {
-			offers = append(offers, offer{"/" + skill.Name, "/" + u.transcript.line(skill.Name), u.transcript.line(skill.Description), skill.Name == typed})
+			offers = append(offers, offer{
+				text:        "/" + skill.Name,
+				label:       "/" + u.transcript.line(skill.Name),
+				hint:        u.transcript.line(skill.Description),
+				sendsAtOnce: skill.Name == typed,
+			})
 		}
 	}
-	if i := slices.IndexFunc(offers, func(o offer) bool { return o.text == "/"+typed }); i > 0 {
-		offers[0], offers[i] = offers[i], offers[0]
+	if exact := slices.IndexFunc(offers, func(o offer) bool { return o.text == "/"+typed }); exact > 0 {
+		offers[0], offers[exact] = offers[exact], offers[0]
 	}
 	return offers
 }
 
 func (u *ui) listSkills() {
-	agent := u.agent
-	u.aside(func() step {
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-		defer cancel()
-		skills := agent.Commands(ctx)
+	current := u.session
+	u.inBackground(func() step {
+		skills := current.Skills(context.Background())
 		return func() { u.skills = skills }
 	})
 }
 
 func (u *ui) listFiles() {
-	c, agent := &u.completion, u.agent
-	if c.listing || time.Since(c.listed) < filesLast {
+	c := &u.completion
+	agent := u.session.Agent
+	if c.listing || time.Since(c.listedAt) < listingLifetime {
 		return
 	}
 	c.listing = true
-	u.aside(func() step {
+	u.inBackground(func() step {
 		files, err := agent.Files(context.Background())
 		folded := make([]string, len(files))
 		for i, file := range files {
@@ -97,7 +110,10 @@ func (u *ui) listFiles() {
 		}
 		return func() {
 			first := c.files == nil
-			c.files, c.folded, c.listed, c.listing = files, folded, time.Now(), false
+			c.files = files
+			c.lowerCaseFiles = folded
+			c.listedAt = time.Now()
+			c.listing = false
 			if err != nil {
 				u.hint = u.transcript.line(err.Error())
 			}
@@ -108,14 +124,15 @@ func (u *ui) listFiles() {
 	})
 }
 
-// matches returns the files that fit typed best: by the start of their name, by a part of their path, by its letters in order.
+// matches returns the files that fit typed best: by the start of their name, then by a part of their path, then
+// by its letters in order.
 func (c *completion) matches(typed string) (best []string) {
 	type match struct{ rank, index int }
 	var found []match
 	better := func(a, b match) int {
 		return cmp.Or(a.rank-b.rank, len(c.files[a.index])-len(c.files[b.index]), a.index-b.index)
 	}
-	for i, file := range c.folded {
+	for i, file := range c.lowerCaseFiles {
 		m := match{2, i}
 		switch {
 		case file == typed, strings.HasPrefix(path.Base(file), typed):
@@ -160,7 +177,8 @@ func (u *ui) completionKey(key string) bool {
 		c.items = nil
 	case "tab", "enter":
 		u.editor.Replace(len(c.word), chosen.text+" ")
-		if c.items = nil; key == "enter" && chosen.whole {
+		c.items = nil
+		if key == "enter" && chosen.sendsAtOnce {
 			u.submit()
 		}
 	default:
@@ -173,9 +191,11 @@ func (c *completion) view(width, rows int) (lines []string) {
 	rows = min(max(rows, 2), 8, len(c.items))
 	top := max(c.selected-rows+1, 0)
 	for i, item := range c.items[top : top+rows] {
-		marker, label := "  ", style.Pad(item.label, 16)
+		marker := "  "
+		label := style.Pad(item.label, 16)
 		if top+i == c.selected {
-			marker, label = style.Cyan.Of("❯ "), style.Cyan.Of(style.Bold.Of(label))
+			marker = style.Cyan.Of("❯ ")
+			label = style.Cyan.Of(style.Bold.Of(label))
 		}
 		lines = append(lines, style.Fit(marker+label+" "+style.Faint.Of(item.hint), width))
 	}

@@ -4,18 +4,21 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/internal/ui/tui/style"
 	"github.com/belay/belay/policy"
 )
 
 // footer has the controls on the left and the meters on the right, on two lines where one is too short.
 func (u *ui) footer() []string {
-	if u.hint != "" || u.agent == nil {
+	if u.hint != "" || u.session == nil {
 		return []string{"  " + style.Yellow.Of(u.hint)}
 	}
-	s, dot := u.status, style.Faint.Of(" · ")
-	left := modeStyle(s.Mode).Of(modeName(string(s.Mode))+" mode") + dot
+	s := u.status
+	dot := style.Faint.Of(" · ")
+	left := modeStyle(s.Mode).Of(commands.ModeName(s.Mode)+" mode") + dot
 	if s.Backend == "" {
 		left += style.Red.Of(sandboxName(s))
 	} else {
@@ -36,6 +39,13 @@ func (u *ui) footer() []string {
 	return []string{"  " + left, "  " + right}
 }
 
+func sandboxName(status belay.Status) string {
+	if status.Backend == "" && status.Sandbox != "wasm" {
+		return "no sandbox"
+	}
+	return "sandbox " + plain.Line(status.Sandbox, 20)
+}
+
 func meter(text string, share float64) string {
 	if share >= 0.8 {
 		return style.Yellow.Of(text)
@@ -44,7 +54,8 @@ func meter(text string, share float64) string {
 }
 
 func (u *ui) contextMeter() string {
-	used, window := float64(u.status.ContextTokens), float64(u.status.Model.ContextWindow)
+	used := float64(u.status.ContextTokens)
+	window := float64(u.status.Model.ContextWindow)
 	if window == 0 {
 		return meter(fmt.Sprintf("context %.1fk", used/1000), 0)
 	}

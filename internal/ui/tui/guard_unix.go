@@ -30,7 +30,10 @@ func guardTerminal() (dismiss func()) {
 		}
 		defer report.Close()
 		guard := exec.Command("/bin/sh", "-c", restoreScript)
-		guard.Stdin, guard.Stdout, guard.ExtraFiles, guard.Env = reports, os.Stdout, []*os.File{os.Stdin}, []string{"PATH=/usr/bin:/bin"}
+		guard.Stdin = reports
+		guard.Stdout = os.Stdout
+		guard.ExtraFiles = []*os.File{os.Stdin}
+		guard.Env = []string{"PATH=/usr/bin:/bin"}
 		err = guard.Start()
 		reports.Close()
 		if err != nil {

@@ -7,16 +7,32 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/internal/ui/tui/editor"
+	"github.com/belay/belay/policy"
 )
 
-// edit gives a key to an editor, and reports whether it had a use for it.
-func edit(e *editor.Editor, msg tea.KeyPressMsg) bool {
+func keyHelp() []commands.Row {
+	return []commands.Row{
+		{Name: "Enter", Text: "Send; while the agent works, steer it"},
+		{Name: "Ctrl+J", Text: `New line (also Shift+Enter, or \ then Enter)`},
+		{Name: "Esc", Text: "Interrupt; twice, rewind"},
+		{Name: "Shift+Tab", Text: "Next mode: default, acceptEdits, plan"},
+		{Name: "Ctrl+O", Text: "Toggle always-approve mode"},
+		{Name: "↑ ↓ Ctrl+R", Text: "Earlier prompts"},
+		{Name: "@path", Text: "Show a file to the model"},
+		{Name: "!command", Text: "Run a command, and show it to the model"},
+		{Name: "Ctrl+D", Text: "Leave"},
+	}
+}
+
+// edit gives a key to an editor.
+func edit(e *editor.Editor, msg tea.KeyPressMsg) {
 	if msg.Text != "" {
 		e.Insert(msg.Text)
-		return true
+	} else {
+		e.Key(msg.String())
 	}
-	return e.Key(msg.String())
 }
 
 // keyName is the name of a key that is not text. Typed text has none, whatever it spells.
@@ -38,43 +54,58 @@ func (u *ui) paste(text string) {
 	u.complete()
 }
 
+const leaveHint = "Press Ctrl+C again to leave"
+
 func (u *ui) key(msg tea.KeyPressMsg) {
+	u.ctrlCLeaves = u.hint == leaveHint
+	u.hint = ""
 	key := keyName(msg)
 	switch {
 	case u.leaving:
 	case key == "ctrl+z":
-		u.do(tea.Suspend)
+		u.schedule(tea.Suspend)
 	case u.menu != nil:
 		u.menuKey(msg)
 	case u.completionKey(key):
-	case u.controlKey(key):
+	case u.controlKey(key), u.session != nil && u.sessionKey(key):
 		u.completion.items = nil
 	default:
 		edit(&u.editor, msg)
 		u.complete()
 	}
+	u.lastKey = key
+	u.lastKeyAt = time.Now()
 }
 
+// controlKey takes the keys that work even before a session is open, and reports whether key is one.
 func (u *ui) controlKey(key string) bool {
-	empty := u.editor.Text() == ""
-	again := key == u.lastKey && time.Since(u.lastKeyAt) < time.Second
+	noDraft := u.editor.Text() == ""
 	switch {
 	case key == "enter" && strings.HasSuffix(u.editor.Before(), `\`):
 		u.editor.Replace(1, "\n")
 	case key == "enter":
 		u.submit()
-	case isInterruptKey(key) && u.busy() && u.work.ctx.Err() == nil:
+	case isInterruptKey(key) && u.busy() && !u.stopping():
 		u.interrupt()
-	case key == "ctrl+c" && !empty:
+	case key == "ctrl+c" && !noDraft:
 		u.editor.Set("")
-	case key == "ctrl+c" && u.armedToLeave, key == "ctrl+d" && empty:
+	case key == "ctrl+c" && u.ctrlCLeaves, key == "ctrl+d" && noDraft:
 		u.leave()
 	case key == "ctrl+c":
 		u.hint = leaveHint
-	case u.agent == nil:
+	default:
 		return false
-	case (key == "esc" && again || key == "alt+esc") && empty && !u.busy():
-		u.rewind("")
+	}
+	return true
+}
+
+// sessionKey takes the keys that need a session, and reports whether key is one.
+func (u *ui) sessionKey(key string) bool {
+	repeated := key == u.lastKey && time.Since(u.lastKeyAt) < time.Second
+	escTwice := key == "alt+esc" || (key == "esc" && repeated) // two in one read arrive as alt+esc
+	switch {
+	case escTwice && u.editor.Text() == "" && !u.busy():
+		u.dispatch(message{text: "/rewind", typed: "/rewind", fromMenu: true})
 	case key == "up", key == "ctrl+p":
 		if !u.editor.MoveRows(-1, u.editorWidth()) {
 			u.history.Step(&u.editor, 1)
@@ -88,19 +119,41 @@ func (u *ui) controlKey(key string) bool {
 	case key == "shift+tab":
 		u.cycleMode()
 	case key == "ctrl+o":
-		u.toggleBypass("")
+		u.toggleAlwaysApprove()
 	default:
 		return false
 	}
 	return true
 }
 
-const leaveHint = "Press Ctrl+C again to leave"
-
 func (u *ui) searchHistory() {
-	m := &menu{title: "Earlier prompts", kind: searchMenu}
+	m := &menu{kind: searchMenu, title: "Earlier prompts"}
 	for _, entry := range slices.Backward(u.history.Entries) {
 		m.choices = append(m.choices, choice{label: u.transcript.line(entry), do: func() { u.editor.Set(entry) }})
 	}
 	u.showMenu(m)
+}
+
+func (u *ui) setMode(mode policy.Mode) error {
+	defer u.refreshStatus()
+	return u.session.SetMode(mode)
+}
+
+// cycleMode never reaches a mode that runs commands unasked.
+func (u *ui) cycleMode() {
+	cycle := []policy.Mode{policy.Default, policy.AcceptEdits, policy.Plan}
+	next := (slices.Index(cycle, u.status.Mode) + 1) % len(cycle)
+	u.report(u.setMode(cycle[next]))
+}
+
+func (u *ui) toggleAlwaysApprove() {
+	mode := u.session.ToggleTarget(policy.Bypass)
+	switch err := u.setMode(mode); {
+	case err != nil:
+		u.transcript.fail(err)
+	case mode == policy.Bypass: // in other programs this key shows more output, so it gets pressed by habit
+		u.transcript.warn(commands.DescribeMode(mode) + " Ctrl+O turns it off.")
+	default:
+		u.transcript.note(commands.DescribeMode(mode))
+	}
 }

@@ -27,7 +27,7 @@ func (u *ui) fitMenu() {
 		u.transcript.paragraph(u.menuTitle()...)
 		u.print(m.bodyLines...)
 		m.bodyInScrollback = true
-		u.transcript.shown = m.call
+		u.transcript.diffShownFor = m.call
 	}
 	if len(m.facts) > 0 && u.menuIsTooTall() {
 		u.transcript.paragraph(u.menuFacts()...)
@@ -86,7 +86,7 @@ func (u *ui) drawMenuBody(f *frame) {
 		f.add(style.Item("  ", style.Bold.Of(m.title)+style.Yellow.Of(above), u.columns())...)
 		return
 	}
-	if !u.blank {
+	if !u.endsInBlankLine {
 		f.add("")
 	}
 	f.add(u.menuTitle()...)
@@ -192,7 +192,7 @@ func (u *ui) questionKeys() string {
 		return "a command has to wait for your answer · " + keep
 	case u.reply() == otherWords:
 		return "enter refuses with these words · " + keep
-	case u.transcript.waiting != nil:
+	case u.transcript.pendingEdit != nil:
 		return "↑↓ · enter confirms · esc stops · nothing is written yet"
 	}
 	return "↑↓ · enter confirms · esc stops"

@@ -2,171 +2,172 @@ package tui
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay"
-	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/ui/commands"
 )
 
 // message is what the person sent.
 type message struct {
 	text string
-	// typed is the text without its long pastes, in which an @ names no file.
+	// typed is the text without its long pastes, in which neither a leading / or ! nor an @ means anything.
 	typed string
+	// fromMenu marks a command that was picked. It is neither echoed nor kept in the history.
+	fromMenu bool
+	// behindCommand marks a message that was sent during a turn, and waits only for a slash command to end.
+	behindCommand bool
 }
 
 func (u *ui) submit() {
-	m := message{strings.TrimSpace(u.editor.Expanded()), strings.TrimSpace(u.editor.Text())}
+	m := message{text: strings.TrimSpace(u.editor.Expanded()), typed: strings.TrimSpace(u.editor.Text())}
 	switch m.text {
 	case "", "!":
 		return
 	case "?":
-		m = message{"/help", "/help"}
+		m = message{text: "/help", typed: "/help"}
 	}
 	u.editor.Set("")
 	u.lastKeptDraft = ""
 	u.dispatch(m)
 }
 
-func (u *ui) sendWaiting() {
-	for !u.busy() && !u.leaving && u.menu == nil && u.agent != nil && len(u.later) > 0 {
-		next := u.later[0]
-		u.later = u.later[1:]
+// sendQueued dispatches the messages whose wait is over.
+func (u *ui) sendQueued() {
+	for u.session != nil && u.menu == nil && !u.leaving && !u.commandIsRunning {
+		i := slices.IndexFunc(u.queued, func(m message) bool { return m.behindCommand || !u.busy() })
+		if i < 0 {
+			return
+		}
+		next := u.queued[i]
+		u.queued = slices.Delete(u.queued, i, i+1)
+		next.behindCommand = false
 		u.dispatch(next)
 	}
 }
 
 func (u *ui) dispatch(m message) {
-	if u.agent == nil {
-		u.later = append(u.later, m)
+	if u.session == nil || u.commandIsRunning || u.stopping() {
+		m.behindCommand = u.commandIsRunning && u.work.hasTurn
+		u.queued = append(u.queued, m)
 		return
 	}
-	if err := u.history.Add(u.agent.Redact(m.text)); err != nil {
-		u.hint = "The prompt history cannot be saved: " + u.transcript.line(err.Error())
-	}
-	command, shell := strings.CutPrefix(m.text, "!")
+	u.remember(m)
 	switch {
-	case strings.HasPrefix(m.typed, "/") && u.slash(m):
-	case u.busy() && (!u.work.turn || u.work.ctx.Err() != nil):
-		u.later = append(u.later, m)
-	case shell && strings.HasPrefix(m.typed, "!"):
-		u.callTools(ownCall("bash", "command", strings.TrimSpace(command)))
-	case u.work.turn:
+	case strings.HasPrefix(m.typed, "/") && u.takeSlashCommand(m):
+	case u.busy() && !u.work.hasTurn:
+		u.queued = append(u.queued, m)
+	case strings.HasPrefix(m.typed, "!"):
+		u.runOwnCommand(strings.TrimSpace(m.text[1:]))
+	case u.work.hasTurn:
 		u.steer(m)
 	default:
-		u.turn(m)
+		u.startTurn(m)
 	}
 }
 
-func ownCall(tool, name, value string) belay.Call {
-	args, _ := json.Marshal(map[string]string{name: value}) // strings always encode
-	return belay.Call{Tool: tool, Args: args, Approved: true, Share: true}
+func (u *ui) remember(m message) {
+	if m.fromMenu {
+		return
+	}
+	if err := u.history.Add(u.session.Agent.Redact(m.text)); err != nil {
+		u.hint = "The prompt history cannot be saved: " + u.transcript.line(err.Error())
+	}
 }
 
-func callAll(ctx context.Context, agent *belay.Agent, calls []belay.Call) error {
-	for _, call := range calls {
-		if _, err := agent.Call(ctx, call); err != nil {
-			return err
+// takeSlashCommand runs, queues or refuses a message that begins with a slash. It reports false if the message
+// is for the model: a skill, or a path.
+func (u *ui) takeSlashCommand(m message) bool {
+	command, args, isCommand := commands.Parse(m.text)
+	word := strings.Fields(m.text)[0]
+	isSkill := slices.ContainsFunc(u.skills, func(skill belay.Command) bool { return "/"+skill.Name == word })
+	switch {
+	case u.busy() && (isSkill || command.NeedsIdleAgent):
+		u.queued = append(u.queued, m)
+	case isCommand:
+		if !m.fromMenu {
+			u.transcript.prompt(m.text)
 		}
+		u.runCommand(command, args)
+	case isSkill, mayBePathOrMCPPrompt(word):
+		return false
+	default:
+		u.editor.AppendLine(m.text)
+		u.hint = "There is no command " + u.transcript.line(word) + "; /help lists them"
 	}
-	return nil
+	return true
 }
 
-func (u *ui) callTools(calls ...belay.Call) {
-	agent := u.agent
-	u.begin("Running", func(ctx context.Context) step {
-		err := callAll(ctx, agent, calls)
+// mayBePathOrMCPPrompt allows for the prompts of a server that has yet to list them.
+func mayBePathOrMCPPrompt(word string) bool {
+	_, err := os.Lstat(word)
+	return err == nil || strings.ContainsAny(word[1:], "/.") || strings.HasPrefix(strings.ToLower(word), "/mcp__")
+}
+
+func (u *ui) runOwnCommand(line string) {
+	agent := u.session.Agent
+	u.startWork("Running", func(ctx context.Context) step {
+		_, err := agent.Call(ctx, ownCall("bash", "command", line))
 		return func() { u.report(err) }
 	})
 }
 
-func (u *ui) absolute(path string) string {
-	if rest, fromHome := strings.CutPrefix(path, "~/"); fromHome {
-		return filepath.Join(store.UserHome(os.Getenv), rest)
-	} else if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(u.Dir, path)
-}
-
-// mentions returns a call for each @path in text that exists.
-func (u *ui) mentions(text string) (calls []belay.Call) {
-	var seen []string
-	for _, rest := range strings.Split(" "+strings.ReplaceAll(text, "\n", " "), " @")[1:] {
-		word, _, _ := strings.Cut(rest, " ")
-		if quoted, ok := strings.CutPrefix(rest, `"`); ok {
-			word, _, _ = strings.Cut(quoted, `"`)
-		}
-		for _, path := range []string{word, strings.TrimRight(word, ".,;:!?)")} {
-			info, err := os.Stat(u.absolute(path))
-			if err != nil || path == "" || slices.Contains(seen, path) {
-				continue
-			}
-			if seen = append(seen, path); info.IsDir() {
-				calls = append(calls, ownCall("ls", "path", path))
-			} else {
-				calls = append(calls, ownCall("read", "path", path))
-			}
-			break
-		}
-	}
-	return calls
-}
-
-func (u *ui) turn(m message) {
-	agent, attached := u.agent, u.mentions(m.typed)
+func (u *ui) startTurn(m message) {
+	agent := u.session.Agent
+	attachments := mentionedFiles(u.Dir, m.typed)
 	u.transcript.prompt(m.typed)
-	u.work.turn = true
-	u.begin("Working", func(ctx context.Context) step {
-		err := callAll(ctx, agent, attached)
+	u.work.hasTurn = true
+	u.startWork("Working", func(ctx context.Context) step {
+		err := callAll(ctx, agent, attachments)
 		if err == nil {
 			_, err = agent.Prompt(ctx, m.text)
 		}
 		return func() {
-			u.work.turn = false
+			u.work.hasTurn = false
 			u.transcript.endTurn()
+			u.returnSteering()
 			u.report(err)
-			u.ring()
+			u.ringIfAway()
 		}
 	})
 }
 
 func (u *ui) steer(m message) {
-	agent, attached := u.agent, u.mentions(m.typed)
-	steer := func() {
-		if agent.Steer(m.text) {
-			u.transcript.steering = append(u.transcript.steering, m.text)
-		} else {
-			u.later = append(u.later, m)
-		}
-	}
-	if len(attached) == 0 {
-		steer()
+	agent := u.session.Agent
+	attachments := mentionedFiles(u.Dir, m.typed)
+	if len(attachments) == 0 {
+		u.steerOrQueue(m)
 		return
 	}
-	m.typed = strings.ReplaceAll(m.typed, " @", " ") // not to be read again if it starts a turn after all
-	u.begin("Reading", func(ctx context.Context) step {
-		err := callAll(ctx, agent, attached)
+	u.startWork("Reading", func(ctx context.Context) step {
+		err := callAll(ctx, agent, attachments)
+		interrupted := ctx.Err() != nil
 		return func() {
 			u.report(err)
-			steer()
+			if interrupted || u.stopping() {
+				u.editor.AppendLine(m.text)
+				return
+			}
+			m.typed = strings.ReplaceAll(m.typed, " @", " ") // not to be read again if it starts a turn after all
+			u.steerOrQueue(m)
 		}
 	})
 }
 
-func (u *ui) report(err error) {
-	switch {
-	case err == nil:
-	case errors.Is(err, context.Canceled):
-		u.transcript.note("Interrupted. Say what to do next, or /rewind.")
-	case errors.Is(err, belay.ErrLimit):
-		u.transcript.warn(err.Error())
-	default:
-		u.transcript.fail(err)
+func (u *ui) steerOrQueue(m message) {
+	if u.session.Agent.Steer(m.text) {
+		u.transcript.unheardSteering = append(u.transcript.unheardSteering, m.text)
+	} else {
+		u.queued = append(u.queued, m)
 	}
+}
+
+// returnSteering puts words that never reached the model back in the draft. The agent drops them with the turn.
+func (u *ui) returnSteering() {
+	for _, text := range u.transcript.unheardSteering {
+		u.editor.AppendLine(text)
+	}
+	u.transcript.unheardSteering = nil
 }

@@ -8,63 +8,70 @@ import (
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/toolview"
 	"github.com/belay/belay/internal/ui/tui/markdown"
 	"github.com/belay/belay/internal/ui/tui/style"
 	"github.com/belay/belay/policy"
 )
 
+// maxRulesShown keeps rules that are too long to show whole from being offered.
+const maxRulesShown = 300
+
 // approve puts a request on the screen. It runs on the agent's goroutine.
 func (u *ui) approve(ctx context.Context, request belay.Request) (belay.Answer, error) {
 	answers := make(chan belay.Answer, 1)
-	u.send(step(func() {
-		u.transcript.settle()
+	u.post(func() {
+		u.transcript.releaseEditsWithoutChanges()
 		u.showMenu(question{u, request, answers}.menu())
-		u.ring()
-	}))
+		u.ringIfAway()
+	})
 	select {
 	case answer := <-answers:
 		return answer, nil
 	case <-ctx.Done():
-		u.send(step(func() {
-			if u.menu != nil && u.menu.call == request.Call {
+		u.post(func() {
+			if u.menu != nil && u.menu.kind == questionMenu && u.menu.call == request.Call {
 				u.closeMenu()
 			}
-		}))
+		})
 		return belay.Answer{}, ctx.Err()
 	}
 }
 
+// question lays out a request for approval, and its choices.
 type question struct {
 	ui *ui
 	belay.Request
 	answers chan<- belay.Answer
 }
 
-func (q question) edits() bool { return q.Tool == "edit" || q.Tool == "write" }
+func (q question) isEdit() bool { return toolview.Of(q.Tool).Kind == toolview.Edit }
 
-// exact is clean that also shows what clean lets through unseen, since in a command or a rule every character counts.
-func (u *ui) exact(text string) string {
-	return u.transcript.clean(strings.NewReplacer("\r", `\x0d`, "\u200c", `\u200c`, "\u200d", `\u200d`, "\u00a0", `\u00a0`).Replace(text))
-}
-
-func (u *ui) exactLine(text string) string { return strings.ReplaceAll(u.exact(text), "\n", `\n`) }
+func (q question) isCommand() bool { return toolview.Of(q.Tool).Kind == toolview.Command }
 
 func (q question) menu() *menu {
-	m := &menu{kind: questionMenu, call: q.Call, cancel: q.ui.interrupt, body: q.body, facts: q.facts()}
-	no := choice{label: "No, and say what to do instead", withFeedback: func(feedback string) { q.answers <- belay.Answer{Feedback: feedback} }}
+	m := &menu{kind: questionMenu, call: q.Call, cancel: q.ui.interrupt, body: q.body}
+	no := choice{
+		label:        "No, and say what to do instead",
+		withFeedback: func(feedback string) { q.answers <- belay.Answer{Feedback: feedback} },
+	}
 	switch q.Kind {
 	case belay.RequestPlan:
+		m.title = "Carry out this plan?"
+		m.choices = append([]choice{q.yes("Yes", nil), q.yesToAllEdits()}, q.yesToEverything()...)
 		no.label = "No, keep planning, and say what to change"
-		m.title, m.facts = "Carry out this plan?", nil
-		m.choices = []choice{q.yes("Yes", nil), q.yesInMode("Yes, and allow all edits this session", policy.AcceptEdits)}
-		m.choices = append(append(m.choices, q.bypass()...), no)
 	case belay.RequestEscalate:
-		m.title, m.selected = "Run outside sandbox?", 1
-		m.choices = []choice{q.yes("Yes, this once", nil), no}
+		m.title = "Run outside sandbox?"
+		m.facts = q.facts()
+		m.choices = []choice{q.yes("Yes, this once", nil)}
+		m.selected = len(m.choices)
 	default:
-		m.title, m.choices = q.title(), append(q.allowances(), no)
+		m.title = q.title()
+		m.facts = q.facts()
+		m.choices = q.waysToAllow()
 	}
-	m.no = len(m.choices) - 1
+	m.no = len(m.choices)
+	m.choices = append(m.choices, no)
 	if agent, _, _ := strings.Cut(q.Agent, "#"); agent != "" {
 		m.title += " (asked by the sub-agent " + q.ui.transcript.line(agent) + ")"
 	}
@@ -73,11 +80,11 @@ func (q question) menu() *menu {
 
 func (q question) title() string {
 	switch {
-	case q.Tool == "bash":
+	case q.isCommand():
 		return "Run this command?"
-	case q.edits() && strings.HasPrefix(q.Detail, "--- /dev/null"):
+	case q.isEdit() && strings.HasPrefix(q.Detail, "--- /dev/null"):
 		return "Create this file?"
-	case q.edits():
+	case q.isEdit():
 		return "Make this edit?"
 	}
 	return "Allow " + q.ui.transcript.line(q.Tool) + "?"
@@ -91,14 +98,15 @@ func (q question) body(width int) (lines []string) {
 			lines = append(lines, style.Break(line, width-4)...)
 		}
 		return gutter(lines)
-	case q.Tool == "bash": // not highlighted: a lexer that took code for a comment would play it down
-		return gutter(style.Break(style.Cyan.Of(q.ui.exact(q.Subject)), width-4))
+	case q.isCommand(): // not highlighted: a lexer that took code for a comment would play it down
+		return gutter(style.Break(style.Cyan.Of(t.exact(q.Subject)), width-4))
 	case q.Subject != "":
-		lines = style.Hang("  ", "  ", style.Break(style.Cyan.Of(q.ui.exactLine(q.Subject)), width-2))
+		lines = style.Hang("  ", "  ", style.Break(style.Cyan.Of(t.exactLine(q.Subject)), width-2))
 	}
-	if q.edits() && strings.HasPrefix(q.Detail, "--- ") {
+	switch {
+	case q.isEdit() && strings.HasPrefix(q.Detail, "--- "):
 		return append(lines, style.Diff(t.clean(q.Detail), width)...)
-	} else if q.Detail != "" {
+	case q.Detail != "":
 		return append(lines, gutter(style.Break(t.clean(q.Detail), width-4))...)
 	}
 	return lines
@@ -106,10 +114,12 @@ func (q question) body(width int) (lines []string) {
 
 func (q question) facts() (facts []fact) {
 	add := func(label string, colour style.Style, text string) {
-		facts = append(facts, fact{style.Pad(label, 10), colour.Of(strings.ReplaceAll(plain.Ends(q.ui.exactLine(text), 400), "\n", " "))})
+		text = strings.ReplaceAll(plain.Ends(q.ui.transcript.exactLine(text), 400), "\n", " ")
+		facts = append(facts, fact{style.Pad(label, 10), colour.Of(text)})
 	}
 	add("Why", style.Style{}, q.Description)
-	if uncovered := strings.Join(q.Uncovered, "; "); !strings.Contains(q.Description, uncovered) && q.Kind == belay.RequestCall {
+	uncovered := strings.Join(q.Uncovered, "; ")
+	if alreadySaid := strings.Contains(q.Description, uncovered); !alreadySaid && q.Kind == belay.RequestCall {
 		add("Uncovered", style.Style{}, uncovered)
 	}
 	if q.Taint != "" {
@@ -128,11 +138,11 @@ func (q question) facts() (facts []fact) {
 	return facts
 }
 
-// yes allows the call, once first has worked.
-func (q question) yes(label string, first func() error, remember ...policy.Rule) choice {
+// yes allows the call, once prepare, if there is one, has worked. Otherwise it asks again.
+func (q question) yes(label string, prepare func() error, remember ...policy.Rule) choice {
 	return choice{label: label, do: func() {
-		if first != nil {
-			if err := first(); err != nil {
+		if prepare != nil {
+			if err := prepare(); err != nil {
 				q.ui.transcript.fail(err)
 				q.ui.showMenu(q.menu())
 				return
@@ -143,43 +153,50 @@ func (q question) yes(label string, first func() error, remember ...policy.Rule)
 }
 
 func (q question) yesInMode(label string, mode policy.Mode) choice {
-	return q.yes(label, func() error { return q.ui.changeMode(mode) })
+	return q.yes(label, func() error { return q.ui.setMode(mode) })
 }
 
-func (q question) bypass() []choice {
+func (q question) yesToAllEdits() choice {
+	return q.yesInMode("Yes, and allow all edits this session", policy.AcceptEdits)
+}
+
+// yesToEverything offers always-approve mode, where it can be switched to.
+func (q question) yesToEverything() []choice {
 	if status := q.ui.status; status.BypassLocked || status.Mode == policy.Bypass {
 		return nil
 	}
 	return []choice{q.yesInMode("Yes, and switch to always-approve mode", policy.Bypass)}
 }
 
-func (q question) allowances() []choice {
-	u, choices := q.ui, []choice{q.yes("Yes", nil)}
+func (q question) waysToAllow() []choice {
+	status := q.ui.status
 	var names []string
 	for _, rule := range q.Suggest {
-		names = append(names, u.exactLine(rule.String()))
+		names = append(names, q.ui.transcript.exactLine(rule.String()))
 	}
 	rules := strings.Join(names, ", ")
-	if q.edits() && u.status.Mode == policy.Default {
-		choices = append(choices, q.yesInMode("Yes, and allow all edits this session", policy.AcceptEdits))
-	} else if rules != "" && len(rules) <= maxRulesShown {
-		choices = append(choices, q.yes("Yes, and allow "+rules+" this session", nil, q.scoped(policy.Session)...))
+	offerRules := rules != "" && len(rules) <= maxRulesShown
+
+	choices := []choice{q.yes("Yes", nil)}
+	if q.isEdit() && status.Mode == policy.Default {
+		choices = append(choices, q.yesToAllEdits())
+	} else if offerRules {
+		choices = append(choices, q.yes("Yes, and allow "+rules+" this session", nil, q.rulesFor(policy.Session)...))
 	}
-	if rules != "" && len(rules) <= maxRulesShown {
+	if offerRules {
 		choices = append(choices,
-			q.yes("Yes, and always allow "+rules, nil, q.scoped(policy.Project)...),
-			q.yes("Yes, and write the same to .belay/config.toml", q.writeRules, q.scoped(policy.Session)...))
+			q.yes("Yes, and always allow "+rules, nil, q.rulesFor(policy.Project)...),
+			q.yes("Yes, and write the same to .belay/config.toml", q.writeRules, q.rulesFor(policy.Session)...))
 	}
-	if q.Tool == "bash" && q.Sandbox != "off" && !u.status.AutoAllow {
-		choices = append(choices, q.yes("Yes, and stop asking about sandboxed commands", func() error { return u.agent.SetAutoAllow(true) }))
+	if q.isCommand() && q.Sandbox != "off" && !status.AutoAllow {
+		autoAllow := func() error { return q.ui.session.Agent.SetAutoAllow(true) }
+		choices = append(choices, q.yes("Yes, and stop asking about sandboxed commands", autoAllow))
 	}
-	return append(choices, q.bypass()...)
+	return append(choices, q.yesToEverything()...)
 }
 
-// maxRulesShown keeps rules that are too long to show whole from being offered.
-const maxRulesShown = 300
-
-func (q question) scoped(scope policy.Scope) []policy.Rule {
+// rulesFor returns the suggested rules with a scope.
+func (q question) rulesFor(scope policy.Scope) []policy.Rule {
 	rules := slices.Clone(q.Suggest)
 	for i := range rules {
 		rules[i].Scope = scope

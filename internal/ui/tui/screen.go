@@ -16,10 +16,10 @@ type screen struct {
 	width, height int
 	colourless    bool
 
-	outbox   []string
-	flushing bool
-	blank    bool // the last line printed was empty
-	prints   int
+	outbox          []string // finished lines on their way to the scrollback
+	flushing        bool
+	endsInBlankLine bool
+	prints          int
 
 	drawn            []string // the live lines
 	cursorX, cursorY int
@@ -33,13 +33,13 @@ func (s *screen) liveRows() int { return max(s.height-2, 1) }
 
 func (s *screen) print(lines ...string) {
 	if len(lines) > 0 {
-		s.outbox, s.blank = append(s.outbox, lines...), lines[len(lines)-1] == ""
+		s.outbox = append(s.outbox, lines...)
+		s.endsInBlankLine = lines[len(lines)-1] == ""
 	}
 }
 
-// space starts a new paragraph.
-func (s *screen) space() {
-	if !s.blank {
+func (s *screen) startParagraph() {
+	if !s.endsInBlankLine {
 		s.print("")
 	}
 }
@@ -62,23 +62,25 @@ func (s *screen) filter(_ tea.Model, msg tea.Msg) tea.Msg {
 	case flushMsg:
 		s.flushing = false
 		s.prints++
-		return tea.Println(s.take(max(s.height-len(s.drawn), 1)))()
+		return tea.Println(s.takeFromOutbox(max(s.height-len(s.drawn), 1)))()
 	case tea.WindowSizeMsg:
-		if rows := s.rewrapped(msg.Width); rows > 0 {
+		if rows := s.rowsAddedByWrapping(msg.Width); rows > 0 {
 			_, _ = os.Stdout.WriteString(ansi.CursorUp(rows)) // the next frame reports a broken terminal
 		}
 	}
 	return msg
 }
 
-// take removes lines for at most room rows from the outbox.
-func (s *screen) take(room int) string {
+// takeFromOutbox removes lines for at most room rows from the outbox.
+func (s *screen) takeFromOutbox(room int) string {
 	var taken []string
 	for len(s.outbox) > 0 && room > 0 {
 		line := s.outbox[0]
 		rows := max(style.Width(line)-1, 0)/s.width + 1
 		// The terminal wraps long ASCII lines itself, so that they can be copied whole.
-		if rows > 1 && (rows > room && len(taken) == 0 || len(ansi.Strip(line)) != style.Width(line)) {
+		isASCII := len(ansi.Strip(line)) == style.Width(line)
+		neverFits := rows > room && len(taken) == 0
+		if rows > 1 && (neverFits || !isASCII) {
 			if pieces := style.Break(line, s.width-1); len(pieces) > 1 {
 				s.outbox = slices.Replace(s.outbox, 0, 1, pieces...)
 				continue
@@ -87,24 +89,27 @@ func (s *screen) take(room int) string {
 		if rows > room && len(taken) > 0 {
 			break
 		}
-		taken, s.outbox, room = append(taken, line), s.outbox[1:], room-rows
+		taken = append(taken, line)
+		s.outbox = s.outbox[1:]
+		room -= rows
 	}
-	if text := s.tinted(strings.Join(taken, "\n")); text != "" {
+	if text := s.applyNoColor(strings.Join(taken, "\n")); text != "" {
 		return text
 	}
 	return " " // Bubble Tea prints nothing for an empty string
 }
 
-func (s *screen) tinted(text string) string {
+func (s *screen) applyNoColor(text string) string {
 	if s.colourless {
 		return style.Colourless(text)
 	}
 	return text
 }
 
-// rewrapped is how many rows a narrower terminal has added above the cursor, by wrapping the live lines.
-func (s *screen) rewrapped(width int) (rows int) {
-	if width >= s.width || width < 1 || os.Getenv("XTERM_VERSION") != "" && os.Getenv("TMUX") == "" { // xterm cuts lines instead
+// rowsAddedByWrapping counts the rows that a narrower terminal has added above the cursor.
+func (s *screen) rowsAddedByWrapping(width int) (rows int) {
+	cutsLines := os.Getenv("XTERM_VERSION") != "" && os.Getenv("TMUX") == "" // xterm does, instead of wrapping
+	if width >= s.width || width < 1 || cutsLines {
 		return 0
 	}
 	for _, line := range s.drawn[:min(s.cursorY, len(s.drawn))] {
@@ -122,16 +127,21 @@ type frame struct {
 func (f *frame) add(lines ...string) { f.lines = append(f.lines, lines...) }
 
 // point puts the cursor at a place in the lines that are added next.
-func (f *frame) point(x, y int) { f.x, f.y = x, len(f.lines)+y }
+func (f *frame) point(x, y int) {
+	f.x = x
+	f.y = len(f.lines) + y
+}
 
 func (s *screen) draw(f frame) tea.View {
 	top := max(len(f.lines)-s.liveRows(), 0)
-	s.drawn, s.cursorX, s.cursorY = f.lines[top:], f.x, max(f.y-top, 0)
+	s.drawn = f.lines[top:]
+	s.cursorX = f.x
+	s.cursorY = max(f.y-top, 0)
 	for i, line := range s.drawn {
 		s.drawn[i] = style.Fit(line, s.width-1)
 	}
 	// A print leaves the cursor astray until the view changes, so each one changes it unseen.
-	view := tea.NewView(s.tinted(strings.Join(s.drawn, "\n")) + strings.Repeat(ansi.ResetStyle, s.prints%64))
+	view := tea.NewView(s.applyNoColor(strings.Join(s.drawn, "\n")) + strings.Repeat(ansi.ResetStyle, s.prints%64))
 	view.Cursor = tea.NewCursor(s.cursorX, s.cursorY)
 	return view
 }

@@ -2,29 +2,37 @@ package tui
 
 import (
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/internal/ui/tui/style"
 )
 
 // askTrust asks about a project's settings, before any agent has read them.
 func (u *ui) askTrust(settings *config.Settings) {
-	open := func() { u.open(u.Options) }
+	const why = "They allow or run things, so they are held back until you trust them. " +
+		"The project's deny and ask rules apply either way."
+	trust := func() {
+		u.report(config.Trust(u.Home.Dir, settings))
+		u.openFirstSession()
+	}
+	listHeld := func(width int) (lines []string) {
+		for _, held := range settings.Held {
+			what := style.Cyan.Of(u.transcript.exactLine(held.What))
+			source := style.Faint.Of(u.transcript.exactLine(commands.ShortPath(u.Dir, held.Source)))
+			lines = append(lines, style.Break(what+"  "+source, width-4)...)
+		}
+		return gutter(lines)
+	}
 	u.showMenu(&menu{
-		title: "Trust this project's settings?", kind: questionMenu, cancel: u.leave, no: 0, yes: 1,
-		facts: []fact{{text: "They allow or run things, so they are held back until you trust them. The project's deny and ask rules apply either way."}},
-		body: func(width int) (lines []string) {
-			for _, held := range settings.Held {
-				lines = append(lines, style.Break(style.Cyan.Of(u.exactLine(held.What))+"  "+style.Faint.Of(u.exactLine(u.short(held.Source))), width-4)...)
-			}
-			return gutter(lines)
-		},
+		kind:  questionMenu,
+		title: "Trust this project's settings?",
+		facts: []fact{{text: why}},
+		body:  listHeld,
 		choices: []choice{
-			{label: "No, go on without them", do: open},
-			{label: "Yes, until the files change", do: func() {
-				if err := config.Trust(u.Home.Dir, settings); err != nil {
-					u.transcript.fail(err)
-				}
-				open()
-			}},
+			{label: "No, go on without them", do: u.openFirstSession},
+			{label: "Yes, until the files change", do: trust},
 		},
+		no:     0,
+		yes:    1,
+		cancel: u.leave,
 	})
 }

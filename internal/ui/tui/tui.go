@@ -3,7 +3,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -15,8 +14,8 @@ import (
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/internal/ui/tui/editor"
-	"github.com/belay/belay/policy"
 )
 
 // Config is what the interface starts with.
@@ -38,25 +37,29 @@ func (e StartError) Unwrap() error { return e.error }
 
 // Run runs the interface on the process's terminal until the person leaves or ctx ends.
 func Run(ctx context.Context, cfg Config) error {
-	u := &ui{Config: cfg}
-	u.screen = screen{width: 80, height: 24, colourless: os.Getenv("NO_COLOR") != ""}
-	u.transcript = newTranscript(&u.screen, cfg.Home.Blobs)
-	program := tea.NewProgram(u, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120), tea.WithFilter(u.screen.filter),
-		tea.WithColorProfile(colorprofile.ANSI)) // it is all that is used, and detection may run a program
+	u := newUI(cfg)
+	program := tea.NewProgram(u,
+		tea.WithContext(ctx),
+		tea.WithoutSignalHandler(),
+		tea.WithFPS(120),
+		tea.WithFilter(u.screen.filter),
+		tea.WithColorProfile(colorprofile.ANSI), // it is all that is used, and detection may run a program
+	)
 	u.send = program.Send
-	u.after = u.startTimer
-	u.Options.Speculate, u.Options.Approve = true, u.approve
-	dismiss := guardTerminal()
+	dismissGuard := guardTerminal()
 	_, err := program.Run()
-	dismiss()
+	dismissGuard()
+	if u.startFailure != nil {
+		return u.startFailure
+	}
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}
-	if u.agent != nil {
-		err = errors.Join(err, u.agent.Close())
-		u.farewell()
+	if u.session != nil {
+		err = errors.Join(err, u.session.Agent.Close())
+		u.sayHowToResume()
 	}
-	return cmp.Or(u.failure, err)
+	return err
 }
 
 // ui is the state of the interface. Only Bubble Tea's loop touches it; work
@@ -64,16 +67,15 @@ func Run(ctx context.Context, cfg Config) error {
 type ui struct {
 	Config
 	screen
+	// send hands a message to the loop, from any other goroutine.
 	send func(tea.Msg)
 	// after runs a step later.
 	after func(time.Duration, step)
 
-	agent      *belay.Agent
+	session    *commands.Session // nil until the first one is open
 	status     belay.Status
 	skills     []belay.Command
 	transcript *transcript
-	// firstProvider is the one that Options.BaseURL was given for.
-	firstProvider string
 
 	editor        editor.Editor
 	history       *editor.History
@@ -81,17 +83,28 @@ type ui struct {
 	menu          *menu
 	lastKeptDraft string // the draft that Tab set aside at the last question
 	hint          string // shown in the footer until the next key
-	armedToLeave  bool
+	ctrlCLeaves   bool
 	lastKey       string
 	lastKeyAt     time.Time
 
-	work     work
-	later    []message   // waiting for the work to end
-	leftMode policy.Mode // what Ctrl+O goes back to
-	started  bool
-	leaving  bool
-	failure  error
-	commands []tea.Cmd
+	work             work
+	commandIsRunning bool
+	queued           []message // sent while they could not be taken
+
+	started      bool
+	leaving      bool
+	startFailure error
+	pending      []tea.Cmd // for Update to return
+}
+
+func newUI(cfg Config) *ui {
+	u := &ui{Config: cfg}
+	u.screen = screen{width: 80, height: 24, colourless: os.Getenv("NO_COLOR") != ""}
+	u.transcript = newTranscript(&u.screen, cfg.Home.Blobs)
+	u.after = u.startTimer
+	u.Options.Speculate = true
+	u.Options.Approve = u.approve
+	return u
 }
 
 // A step is run by the loop.
@@ -102,14 +115,14 @@ func (u *ui) Init() tea.Cmd { return nil }
 func (u *ui) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		if u.width, u.height = msg.Width, msg.Height; !u.started {
+		u.width = msg.Width
+		u.height = msg.Height
+		if !u.started {
 			u.started = true
 			u.start()
 		}
 	case tea.KeyPressMsg:
-		u.armedToLeave, u.hint = u.hint == leaveHint, ""
 		u.key(msg)
-		u.lastKey, u.lastKeyAt = msg.String(), time.Now()
 	case tea.PasteMsg:
 		u.paste(msg.Content)
 	case belay.Event:
@@ -117,91 +130,40 @@ func (u *ui) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case step:
 		msg()
 	}
-	u.sendWaiting()
+	u.sendQueued()
 	u.fitMenu()
-	u.do(u.flush())
+	u.schedule(u.flush())
 	if u.leaving && len(u.outbox) == 0 {
-		u.do(tea.Quit)
+		u.schedule(tea.Quit)
 	}
-	commands := u.commands
-	u.commands = nil
-	return u, tea.Batch(commands...)
+	pending := u.pending
+	u.pending = nil
+	return u, tea.Batch(pending...)
 }
 
-func (u *ui) do(command tea.Cmd) { u.commands = append(u.commands, command) }
+func (u *ui) schedule(command tea.Cmd) { u.pending = append(u.pending, command) }
 
-// aside runs something slow off the loop, and then the step that it returns.
-func (u *ui) aside(slow func() step) { u.do(func() tea.Msg { return slow() }) }
+// post has the loop run a step. The loop itself must not call it.
+func (u *ui) post(s step) { u.send(s) }
+
+// inBackground runs something slow off the loop, and then the step that it returns.
+func (u *ui) inBackground(slow func() step) { u.schedule(func() tea.Msg { return slow() }) }
 
 func (u *ui) startTimer(wait time.Duration, s step) {
-	u.do(tea.Tick(wait, func(time.Time) tea.Msg { return s }))
+	u.schedule(tea.Tick(wait, func(time.Time) tea.Msg { return s }))
 }
 
 func (u *ui) observe(event belay.Event) {
 	u.transcript.observe(event)
-	if _, ok := event.(belay.EntryEvent); ok && u.agent != nil {
-		u.status = u.agent.Status()
+	if _, logged := event.(belay.EntryEvent); logged {
+		u.refreshStatus()
 	}
 }
 
-// work is what is running: a turn, the person's commands, a rewind.
-type work struct {
-	count   int
-	label   string
-	turn    bool
-	since   time.Time
-	ctx     context.Context
-	cancel  context.CancelFunc
-	ticking bool
-}
-
-const tickEvery = 40 * time.Millisecond
-
-func (u *ui) busy() bool { return u.work.count > 0 }
-
-// begin runs something that Esc can interrupt.
-func (u *ui) begin(label string, run func(context.Context) step) {
-	w := &u.work
-	if !u.busy() {
-		w.label, w.since = label, time.Now()
-		w.ctx, w.cancel = context.WithCancel(context.Background())
+func (u *ui) refreshStatus() {
+	if u.session != nil {
+		u.status = u.session.Agent.Status()
 	}
-	if w.count++; !w.ticking {
-		u.tick()
-	}
-	ctx := w.ctx
-	u.aside(func() step {
-		then := run(ctx)
-		return func() {
-			if w.count--; w.count == 0 {
-				w.cancel()
-			}
-			if u.agent != nil {
-				u.status = u.agent.Status()
-			}
-			then()
-		}
-	})
-}
-
-func (u *ui) tick() {
-	if u.work.ticking = u.busy(); u.work.ticking {
-		u.transcript.advance()
-		u.after(tickEvery, u.tick)
-	}
-}
-
-// interrupt stops the work, and gives what was waiting for it back to the editor.
-func (u *ui) interrupt() {
-	if !u.busy() {
-		return
-	}
-	u.work.cancel()
-	u.work.label = "Stopping"
-	for _, waiting := range u.later {
-		u.editor.AppendLine(waiting.text)
-	}
-	u.later = nil
 }
 
 func (u *ui) leave() {
@@ -210,10 +172,10 @@ func (u *ui) leave() {
 	u.leaving = true
 }
 
-// ring calls back a person who has been away from the keys.
-func (u *ui) ring() {
+// ringIfAway calls back a person who has been away from the keys.
+func (u *ui) ringIfAway() {
 	const away = 20 * time.Second
 	if time.Since(u.work.since) > away && time.Since(u.lastKeyAt) > away {
-		u.do(tea.Raw("\a"))
+		u.schedule(tea.Raw("\a"))
 	}
 }

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,8 +20,8 @@ func (u *ui) View() tea.View {
 	case u.menu != nil:
 		u.drawMenu(&f)
 	default:
-		f.add(u.transcript.live(u.spinner())...)
-		if len(f.lines) > 0 || !u.blank {
+		f.add(u.transcript.liveLines(u.spinner())...)
+		if len(f.lines) > 0 || !u.endsInBlankLine {
 			f.add("")
 		}
 		f.add(u.activity()...)
@@ -40,42 +39,48 @@ func (u *ui) rule(colour style.Style) string { return colour.Of(strings.Repeat("
 
 func (u *ui) spinner() string {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	return style.Cyan.Of(string(frames[int(time.Since(u.work.since)/(2*tickEvery))%len(frames)]))
+	turns := int(time.Since(u.work.since) / (2 * frameInterval))
+	return style.Cyan.Of(string(frames[turns%len(frames)]))
 }
 
 // activity says what is going on, and what waits.
 func (u *ui) activity() (lines []string) {
 	t := u.transcript
-	if elapsed := time.Since(u.work.since); u.busy() && (u.work.turn || elapsed > 150*time.Millisecond) {
-		label, facts := u.work.label, []string{elapsed.Truncate(time.Second).String(), "esc interrupts"}
-		if t.thinking != "" && u.work.ctx.Err() == nil {
-			thought := style.Wrap(t.clean(strings.TrimSpace(t.thinking)), u.columns()-2)
-			for _, line := range thought[max(len(thought)-2, 0):] {
-				lines = append(lines, "  "+style.Faint.Of(style.Italic.Of(line)))
-			}
-			label = "Thinking"
-		}
-		open := t.openTodos()
-		if len(open) > 0 && u.work.turn {
-			facts = slices.Insert(facts, 1, fmt.Sprintf("%d of %d tasks done", len(t.todos)-len(open), len(t.todos)))
-		}
-		lines = append(lines, u.spinner()+" "+label+"  "+style.Faint.Of(strings.Join(facts, " · ")))
-		if t.retry != "" {
-			lines = append(lines, "  "+style.Yellow.Of(t.retry))
-		}
-		for i := 0; u.work.turn && i < min(len(open), 3); i++ {
-			lines = append(lines, t.todo(open[i]))
-		}
+	worthShowing := u.work.hasTurn || time.Since(u.work.since) > 150*time.Millisecond
+	if u.busy() && worthShowing {
+		lines = u.progress()
 	}
-	when := "  ↳ for the next step: "
-	if !u.busy() {
-		when = "  ↳ goes with your next message: "
+	for _, text := range t.unheardSteering {
+		lines = append(lines, style.Faint.Of("  ↳ for the next step: ")+t.line(text))
 	}
-	for _, text := range t.steering {
-		lines = append(lines, style.Faint.Of(when)+t.line(text))
+	for _, m := range u.queued {
+		lines = append(lines, style.Faint.Of("  ↳ when this ends: ")+t.line(m.text))
 	}
-	for _, waiting := range u.later {
-		lines = append(lines, style.Faint.Of("  ↳ when this ends: ")+t.line(waiting.text))
+	return lines
+}
+
+func (u *ui) progress() (lines []string) {
+	t := u.transcript
+	label := u.work.label
+	if t.answer.thinking != "" && !u.stopping() {
+		thought := style.Wrap(t.clean(strings.TrimSpace(t.answer.thinking)), u.columns()-2)
+		for _, line := range thought[max(len(thought)-2, 0):] {
+			lines = append(lines, "  "+style.Faint.Of(style.Italic.Of(line)))
+		}
+		label = "Thinking"
+	}
+	facts := []string{time.Since(u.work.since).Truncate(time.Second).String()}
+	openTodos := t.openTodos()
+	if len(openTodos) > 0 {
+		facts = append(facts, fmt.Sprintf("%d of %d tasks done", len(t.todos)-len(openTodos), len(t.todos)))
+	}
+	facts = append(facts, "esc interrupts")
+	lines = append(lines, u.spinner()+" "+label+"  "+style.Faint.Of(strings.Join(facts, " · ")))
+	if t.retryNote != "" {
+		lines = append(lines, "  "+style.Yellow.Of(t.retryNote))
+	}
+	for _, todo := range openTodos[:min(len(openTodos), 3)] {
+		lines = append(lines, t.todoLine(todo))
 	}
 	return lines
 }
@@ -90,7 +95,7 @@ func (u *ui) drawEditor(f *frame) {
 	lines, x, y := u.editor.View(u.editorWidth(), max(u.height/2-2, 1))
 	switch {
 	case u.editor.Text() != "":
-	case u.work.turn:
+	case u.work.hasTurn:
 		lines[0] = style.Faint.Of("Type to steer")
 	default:
 		lines[0] = style.Faint.Of("Ask anything · / commands · @ files · ! shell")

@@ -12,7 +12,10 @@ import (
 )
 
 // A paste beyond either limit is shown as a label.
-const maxPasteLines, maxPasteBytes = 8, 1000
+const (
+	maxPasteLines = 8
+	maxPasteBytes = 1000
+)
 
 // An Editor holds text and a cursor. The zero Editor is empty.
 type Editor struct {
@@ -33,7 +36,7 @@ func (e *Editor) Before() string { return e.text[:e.cursor] }
 
 // Set replaces the text.
 func (e *Editor) Set(text string) {
-	e.text, e.cursor, e.pastes = "", 0, nil
+	*e = Editor{killed: e.killed}
 	e.Insert(text)
 }
 
@@ -50,9 +53,11 @@ func (e *Editor) Replace(n int, text string) {
 // Paste adds text from the clipboard.
 func (e *Editor) Paste(text string) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text)
-	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > maxPasteLines || len(text) > maxPasteBytes {
+	lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1
+	if lines > maxPasteLines || len(text) > maxPasteBytes {
 		label := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, plain.Count(lines, "line"))
-		e.pastes, text = append(e.pastes, label, text), label
+		e.pastes = append(e.pastes, label, text)
+		text = label
 	}
 	e.Insert(text)
 }
@@ -110,12 +115,13 @@ func (e *Editor) Key(key string) bool {
 
 func (e *Editor) remove(from, to int) string {
 	removed := e.text[from:to]
-	e.text, e.cursor = e.text[:from]+e.text[to:], from
+	e.text = e.text[:from] + e.text[to:]
+	e.cursor = from
 	return removed
 }
 
-// first returns the first character of text as a person counts them, and its width.
-func first(text string) (string, int) {
+// firstCharacter returns the first character of text as a person counts them, and its width.
+func firstCharacter(text string) (string, int) {
 	switch {
 	case text == "":
 		return "", 0
@@ -128,7 +134,7 @@ func first(text string) (string, int) {
 const tab = "    "
 
 func (e *Editor) next() int {
-	character, _ := first(e.text[e.cursor:])
+	character, _ := firstCharacter(e.text[e.cursor:])
 	return e.cursor + len(character)
 }
 
@@ -139,7 +145,7 @@ func (e *Editor) previous() int {
 		}
 	}
 	for at := e.lineStart(); at < e.cursor; {
-		character, _ := first(e.text[at:])
+		character, _ := firstCharacter(e.text[at:])
 		if at+len(character) >= e.cursor {
 			return at
 		}
@@ -158,33 +164,40 @@ func (e *Editor) lineEnd() int {
 func notWord(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) }
 
 func (e *Editor) wordStart(separates func(rune) bool) int {
-	return len(strings.TrimRightFunc(strings.TrimRightFunc(e.Before(), separates), func(r rune) bool { return !separates(r) }))
+	upToWordEnd := strings.TrimRightFunc(e.Before(), separates)
+	return len(strings.TrimRightFunc(upToWordEnd, func(r rune) bool { return !separates(r) }))
 }
 
 func (e *Editor) wordEnd() int {
-	return len(e.text) - len(strings.TrimLeftFunc(strings.TrimLeftFunc(e.text[e.cursor:], notWord), func(r rune) bool { return !notWord(r) }))
+	fromWordStart := strings.TrimLeftFunc(e.text[e.cursor:], notWord)
+	afterWord := strings.TrimLeftFunc(fromWordStart, func(r rune) bool { return !notWord(r) })
+	return len(e.text) - len(afterWord)
 }
 
 // row is the bytes of the text that one row of the screen shows.
 type row struct{ from, to int }
 
 func (e *Editor) layOut(width int) (rows []row, x, y int) {
-	from, used, afterBlank := 0, 0, 0
+	var from, used, afterBlank int
 	for at := 0; at < len(e.text); {
-		character, w := first(e.text[at:])
+		character, w := firstCharacter(e.text[at:])
 		switch {
 		case character == "\n":
 			rows = append(rows, row{from, at})
 			at++
-			from, used = at, 0
+			from = at
+			used = 0
 		case used+w > width && at > from:
 			if afterBlank > from {
 				at = afterBlank
 			}
 			rows = append(rows, row{from, at})
-			from, used = at, 0
+			from = at
+			used = 0
 		default:
-			if at, used = at+len(character), used+w; character == " " {
+			at += len(character)
+			used += w
+			if character == " " {
 				afterBlank = at
 			}
 		}
@@ -211,13 +224,16 @@ func (e *Editor) View(width, height int) (lines []string, x, y int) {
 // MoveRows moves the cursor down by n rows, and reports false if there is no such row.
 func (e *Editor) MoveRows(n, width int) bool {
 	rows, x, y := e.layOut(width)
-	if y += n; y < 0 || y >= len(rows) {
+	y += n
+	if y < 0 || y >= len(rows) {
 		return false
 	}
 	wraps := y+1 < len(rows) && rows[y+1].from == rows[y].to
 	for e.cursor = rows[y].from; e.cursor < rows[y].to; {
-		character, w := first(e.text[e.cursor:])
-		if x -= w; x < 0 || wraps && e.cursor+len(character) == rows[y].to {
+		character, w := firstCharacter(e.text[e.cursor:])
+		x -= w
+		wouldLeaveRow := wraps && e.cursor+len(character) == rows[y].to
+		if x < 0 || wouldLeaveRow {
 			break
 		}
 		e.cursor += len(character)

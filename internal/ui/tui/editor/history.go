@@ -47,7 +47,9 @@ func OpenHistory(path string) (*History, error) {
 
 // Add keeps a prompt.
 func (h *History) Add(entry string) error {
-	if h.back = 0; len(entry) > maxEntry || len(h.Entries) > 0 && h.Entries[len(h.Entries)-1] == entry {
+	h.back = 0
+	repeated := len(h.Entries) > 0 && h.Entries[len(h.Entries)-1] == entry
+	if repeated || len(entry) > maxEntry {
 		return nil
 	}
 	h.Entries = append(h.Entries, entry)
@@ -69,7 +71,8 @@ func (h *History) Step(e *Editor, n int) {
 	if h.back == 0 {
 		h.draft = *e
 	}
-	if h.back += n; h.back == 0 {
+	h.back += n
+	if h.back == 0 {
 		*e = h.draft
 		return
 	}

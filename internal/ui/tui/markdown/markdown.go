@@ -19,11 +19,14 @@ import (
 // Link definitions are left as text: they may come after a link has been printed.
 var (
 	blockParser  = sync.OnceValue(func() parser.Parser { return newParser(parser.DefaultBlockParsers()...) })
-	inlineParser = sync.OnceValue(func() parser.Parser { return newParser(util.Prioritized(parser.NewParagraphParser(), 1)) })
+	inlineParser = sync.OnceValue(func() parser.Parser {
+		return newParser(util.Prioritized(parser.NewParagraphParser(), 1))
+	})
 )
 
 func newParser(blocks ...util.PrioritizedValue) parser.Parser {
-	return parser.NewParser(parser.WithBlockParsers(blocks...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))
+	inlines := parser.WithInlineParsers(parser.DefaultInlineParsers()...)
+	return parser.NewParser(parser.WithBlockParsers(blocks...), inlines)
 }
 
 func parse(source []byte) ast.Node { return blockParser().Parse(text.NewReader(source)) }
@@ -76,10 +79,12 @@ func (d document) block(node ast.Node, width int) (lines []string) {
 		bar := style.Faint.Of("│ ")
 		return style.Hang(bar, bar, d.blocks(node, width-2, true))
 	case *ast.List:
-		for item, number := node.FirstChild(), node.Start; item != nil; item, number = item.NextSibling(), number+1 {
+		number := node.Start
+		for item := node.FirstChild(); item != nil; item = item.NextSibling() {
 			marker := "• "
 			if node.IsOrdered() {
 				marker = strconv.Itoa(number) + ". "
+				number++
 			}
 			if width < minWidth {
 				marker = ""
@@ -100,7 +105,8 @@ func (d document) code(node ast.Node, language string) []string {
 	if node.Lines().Len() == 0 {
 		return nil
 	}
-	return style.Hang("  ", "  ", style.Lines(style.Code(strings.TrimSuffix(string(node.Lines().Value(d)), "\n"), language)))
+	source := strings.TrimSuffix(string(node.Lines().Value(d)), "\n")
+	return style.Hang("  ", "  ", style.Lines(style.Code(source, language)))
 }
 
 func (d document) inline(parent ast.Node) string {

@@ -11,7 +11,8 @@ const (
 	// openLines is how many lines of an unfinished block stay open to change.
 	openLines = 10
 	// Code and lists are laid out in pieces of about shortPiece lines, and code in at most longPiece.
-	shortPiece, longPiece = 20, 120
+	shortPiece = 20
+	longPiece  = 120
 )
 
 // A Stream lays out a document as it arrives. It forgets what it has handed out
@@ -20,10 +21,10 @@ type Stream struct {
 	// Clean makes text safe to show. It must leave its own output as it is.
 	Clean func(string) string
 
-	source []byte // from the start of the open block
-	width  int    // of the open block
-	given  int    // how many of its lines are final
-	gap    bool   // a blank line comes before the next line
+	source     []byte // from the start of the open block
+	width      int    // of the open block
+	finalLines int    // how many of its lines are final
+	gap        bool   // a blank line comes before the next line
 }
 
 // Write adds text.
@@ -31,26 +32,30 @@ func (s *Stream) Write(text string) { s.source = append(s.source, text...) }
 
 // Take returns the lines that have become final, and those that may still change.
 func (s *Stream) Take(width int) (final, open []string) {
-	if s.given == 0 {
+	if s.finalLines == 0 {
 		s.width = width
 	}
 	end := bytes.LastIndexByte(s.source, '\n') + 1
-	whole, partial := s.Clean(string(s.source[:end])), string(s.source[end:])
+	whole := s.Clean(string(s.source[:end]))
+	partial := string(s.source[end:])
 	last := parse([]byte(whole)).LastChild()
 	cut := blockStart(last, whole)
 	if cut > 0 {
 		final = s.finish(whole[:cut])
 		// An unfinished line may have given the gap already, and the start of the new block.
-		if whole, s.gap = whole[cut:], s.given == 0; s.gap {
+		whole = whole[cut:]
+		s.gap = s.finalLines == 0
+		if s.gap {
 			s.width = width
 		} else {
-			s.given--
+			s.finalLines--
 		}
 		last = parse([]byte(whole)).LastChild()
 	}
 	if list, ok := last.(*ast.List); ok && list.ChildCount() > shortPiece && list.PreviousSibling() == nil {
 		if cut := blockStart(list.LastChild(), whole); cut > 0 {
-			final, whole = append(final, s.finish(whole[:cut])...), whole[cut:]
+			final = append(final, s.finish(whole[:cut])...)
+			whole = whole[cut:]
 		}
 	}
 	fence, isCode := last.(*ast.FencedCodeBlock)
@@ -63,11 +68,12 @@ func (s *Stream) Take(width int) (final, open []string) {
 	s.source = append(append(s.source[:0], whole...), partial...)
 	lines := Render(whole+s.Clean(partial), s.width)
 	// A table's columns move until its last row is in.
-	if (isCode || !bytes.ContainsRune(s.source, '|')) && len(lines)-openLines > s.given {
-		final = append(final, s.spaced(lines[s.given:len(lines)-openLines])...)
-		s.given = len(lines) - openLines
+	if (isCode || !bytes.ContainsRune(s.source, '|')) && len(lines)-openLines > s.finalLines {
+		final = append(final, s.spaced(lines[s.finalLines:len(lines)-openLines])...)
+		s.finalLines = len(lines) - openLines
 	}
-	if open = lines[min(s.given, len(lines)):]; s.gap && len(open) > 0 {
+	open = lines[min(s.finalLines, len(lines)):]
+	if s.gap && len(open) > 0 {
 		open = append([]string{""}, open...)
 	}
 	return final, open
@@ -75,19 +81,19 @@ func (s *Stream) Take(width int) (final, open []string) {
 
 // Close returns the remaining lines, and makes the stream ready for another document.
 func (s *Stream) Close(width int) []string {
-	if s.given == 0 {
+	if s.finalLines == 0 {
 		s.width = width
 	}
 	lines := s.finish(s.Clean(string(s.source)))
-	s.source, s.gap, s.given = nil, false, 0
+	*s = Stream{Clean: s.Clean}
 	return lines
 }
 
 func (s *Stream) finish(source string) []string {
 	lines := Render(source, s.width)
-	given := min(s.given, len(lines))
-	lines, s.given = lines[given:], s.given-given
-	return s.spaced(lines)
+	given := min(s.finalLines, len(lines))
+	s.finalLines -= given
+	return s.spaced(lines[given:])
 }
 
 func (s *Stream) spaced(lines []string) []string {
@@ -120,10 +126,12 @@ func pieceOf(fence *ast.FencedCodeBlock, source string) (from, to int) {
 		return 0, 0
 	}
 	lineStart := func(i int) int { return strings.LastIndexByte(source[:lines.At(i).Start], '\n') + 1 }
-	from, to = lineStart(0), lineStart(lines.Len()-1)
+	from = lineStart(0)
+	to = lineStart(lines.Len() - 1)
 	piece := source[from:to]
-	closed := strings.Count(piece, `"""`)%2 == 0 && strings.Count(piece, "`")%2 == 0 && strings.LastIndex(piece, "/*") <= strings.LastIndex(piece, "*/")
-	if !closed && lines.Len() < longPiece {
+	inString := strings.Count(piece, `"""`)%2 != 0 || strings.Count(piece, "`")%2 != 0
+	inComment := strings.LastIndex(piece, "/*") > strings.LastIndex(piece, "*/")
+	if (inString || inComment) && lines.Len() < longPiece {
 		return 0, 0
 	}
 	return from, to

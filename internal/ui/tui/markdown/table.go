@@ -19,7 +19,8 @@ func (d document) paragraph(node ast.Node, width int) []string {
 	for i := 1; i < len(rows); i++ {
 		rules := cells(rows[i])
 		notRule := func(cell string) bool { return strings.Trim(cell, ":-") != "" || !strings.Contains(cell, "-") }
-		if !strings.Contains(rows[i], "|") || slices.ContainsFunc(rules, notRule) || len(cells(rows[i-1])) != len(rules) {
+		isRuleRow := strings.Contains(rows[i], "|") && !slices.ContainsFunc(rules, notRule)
+		if !isRuleRow || len(cells(rows[i-1])) != len(rules) {
 			continue
 		}
 		var lines []string
@@ -58,7 +59,8 @@ func table(sources, rules []string, width int) (lines []string) {
 			if row[i] != "" {
 				row[i] += "|"
 			}
-			if row[i] += inline(cell); r == 0 {
+			row[i] += inline(cell)
+			if r == 0 {
 				row[i] = style.Bold.Of(row[i])
 			}
 			widths[i] = min(max(widths[i], style.Width(row[i])), width)
@@ -73,7 +75,8 @@ func table(sources, rules []string, width int) (lines []string) {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
 	for r, row := range rows {
-		wrapped, height := make([][]string, len(row)), 0
+		wrapped := make([][]string, len(row))
+		height := 0
 		for i, cell := range row {
 			wrapped[i] = style.Wrap(cell, widths[i])
 			height = max(height, len(wrapped[i]))

@@ -38,7 +38,8 @@ func Code(source, language string) string {
 
 func tokenStyle(t chroma.TokenType) Style {
 	switch {
-	case t == chroma.KeywordType, t == chroma.NameBuiltin, t == chroma.NameClass, t.InSubCategory(chroma.LiteralNumber), t == chroma.GenericSubheading:
+	case t == chroma.KeywordType, t == chroma.NameBuiltin, t == chroma.NameClass,
+		t.InSubCategory(chroma.LiteralNumber), t == chroma.GenericSubheading:
 		return Cyan
 	case t.InCategory(chroma.Keyword), t.InSubCategory(chroma.CommentPreproc):
 		return Magenta

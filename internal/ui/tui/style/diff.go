@@ -12,20 +12,27 @@ func Diff(patch string, width int) (laid []string) {
 	var before, after, beforeLeft, afterLeft int
 	firstHunk := true
 	row := func(number int, s Style, line string) {
-		laid = append(laid, Hang(Faint.Of(fmt.Sprintf("%4d ", number))+s.Of(line[:1])+" ", "     "+s.Of("↪")+" ", Break(s.Of(line[1:]), width-7))...)
+		margin := Faint.Of(fmt.Sprintf("%4d ", number)) + s.Of(line[:1]) + " "
+		continued := "     " + s.Of("↪") + " "
+		laid = append(laid, Hang(margin, continued, Break(s.Of(line[1:]), width-7))...)
 	}
 	for line := range strings.SplitSeq(strings.TrimSuffix(patch, "\n"), "\n") {
 		inHunk := beforeLeft > 0 || afterLeft > 0
-		switch name, heads := lines.Heading(line); {
+		switch name, isHeading := lines.Heading(line); {
 		case inHunk && strings.HasPrefix(line, "+"):
 			row(after, Green, line)
-			after, afterLeft = after+1, afterLeft-1
+			after++
+			afterLeft--
 		case inHunk && strings.HasPrefix(line, "-"):
 			row(before, Red, line)
-			before, beforeLeft = before+1, beforeLeft-1
+			before++
+			beforeLeft--
 		case inHunk && strings.HasPrefix(line, " "):
 			row(after, Style{}, line)
-			before, beforeLeft, after, afterLeft = before+1, beforeLeft-1, after+1, afterLeft-1
+			before++
+			beforeLeft--
+			after++
+			afterLeft--
 		case strings.HasPrefix(line, "@@ -"):
 			from, to, _ := strings.Cut(line[len("@@ -"):], " +")
 			before, beforeLeft = hunkRange(from)
@@ -34,7 +41,7 @@ func Diff(patch string, width int) (laid []string) {
 				laid = append(laid, Faint.Of("   ⋮"))
 			}
 			firstHunk = false
-		case heads:
+		case isHeading:
 			if len(laid) > 0 {
 				laid = append(laid, "")
 			}
@@ -61,8 +68,12 @@ func Patch(patch string) string {
 	inHunk := false
 	for line := range strings.Lines(patch) {
 		s := map[byte]Style{'+': Green, '-': Red, '@': Cyan}[line[0]]
-		_, heads := lines.Heading(line)
-		if inHunk = line[0] == '@' || inHunk && !heads; !inHunk {
+		if _, isHeading := lines.Heading(line); isHeading {
+			inHunk = false
+		} else if line[0] == '@' {
+			inHunk = true
+		}
+		if !inHunk {
 			s = Bold
 		}
 		out.WriteString(s.Of(strings.TrimSuffix(line, "\n")) + "\n")

@@ -43,7 +43,8 @@ func (s Style) Of(text string) string {
 }
 
 var colours = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer(Red.on, "", Green.on, "", Yellow.on, "", Blue.on, "", Magenta.on, "", Cyan.on, "", plainColour, "")
+	return strings.NewReplacer(
+		Red.on, "", Green.on, "", Yellow.on, "", Blue.on, "", Magenta.on, "", Cyan.on, "", plainColour, "")
 })
 
 // Colourless takes the colours out of text, and leaves its other styles.
@@ -85,7 +86,8 @@ func Lines(text string) []string {
 			if start < 0 || end < 0 {
 				break
 			}
-			open, line = after(open, line[start:start+end+1]), line[start+end+1:]
+			open = openAfter(open, line[start:start+end+1])
+			line = line[start+end+1:]
 		}
 		if len(open) > 0 {
 			lines[i] += reset
@@ -94,8 +96,8 @@ func Lines(text string) []string {
 	return lines
 }
 
-// after returns the styles that are open after a sequence.
-func after(open []Style, sequence string) []Style {
+// openAfter returns the styles that are open after a sequence.
+func openAfter(open []Style, sequence string) []Style {
 	var next Style
 	for _, s := range [...]Style{Bold, Faint, Italic, Underline, Red, Green, Yellow, Blue, Magenta, Cyan} {
 		if s.on == sequence {
@@ -118,7 +120,8 @@ func after(open []Style, sequence string) []Style {
 func Hang(first, rest string, lines []string) []string {
 	hung := make([]string, len(lines))
 	for i, line := range lines {
-		hung[i], first = first+line, rest
+		hung[i] = first + line
+		first = rest
 	}
 	return hung
 }

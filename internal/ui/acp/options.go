@@ -9,11 +9,12 @@ import (
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/session"
 )
 
-// setup is what a client asks of a session.
-type setup struct {
+// sessionRequest is what a client asks of a session.
+type sessionRequest struct {
 	id      wire.SessionId // empty for a new one
 	dir     string
 	added   []string
@@ -35,13 +36,16 @@ func (h *Host) confine(dir string) (string, error) {
 // Holds reports whether a path, with links resolved, is within the root.
 func (h *Host) Holds(resolved string) bool {
 	relative, err := filepath.Rel(h.Root, resolved)
-	return h.Root == "" || err == nil && filepath.IsLocal(relative)
+	within := err == nil && filepath.IsLocal(relative)
+	return h.Root == "" || within
 }
 
 // options lays what a client asks for over the host's options.
-func (h *Host) options(s setup) (options belay.Options, err error) {
+func (h *Host) options(s sessionRequest) (options belay.Options, err error) {
 	options = h.Options
-	options.Home, options.Speculate, options.Resume = h.Home.Dir, true, string(s.id)
+	options.Home = h.Home.Dir
+	options.Speculate = true
+	options.Resume = string(s.id)
 	if options.Dir, err = h.confine(s.dir); err != nil {
 		return options, err
 	}
@@ -53,39 +57,49 @@ func (h *Host) options(s setup) (options belay.Options, err error) {
 		options.AddDirs = append(slices.Clip(options.AddDirs), dir)
 	}
 	if len(s.servers) > 0 && !h.AllowMCP {
-		return options, refusal(codeInvalid, "this server takes no MCP servers from clients, as they run outside the sandbox; send none, or start it with --allow-client-mcp")
+		return options, refusal(codeInvalid, "this server takes no MCP servers from clients, as they run outside "+
+			"the sandbox; send none, or start it with --allow-client-mcp")
 	}
-	if options.MCPServers, err = mcpServers(s.servers); err != nil || s.id == "" {
-		return options, err
-	}
-	stored, err := h.storedSandbox(options.Dir, string(s.id))
+	options.MCPServers, err = mcpServers(s.servers)
+	return options, err
+}
+
+// optionsToResume checks that a client may have a stored session, and with which sandbox.
+func (h *Host) optionsToResume(options belay.Options) (belay.Options, error) {
+	stored, err := h.storedSandbox(options.Dir, options.Resume)
 	if err != nil || h.AllowBypass {
 		return options, err
 	}
 	// A session keeps its sandbox, so one that somebody ran without any would be a way out.
-	usual, err := usualSandbox(options)
-	if usual != stored {
+	usual, err := commands.ProfileOfNewSession(options)
+	if err != nil {
+		return options, refusal(codeFailed, "%v", err)
+	}
+	if usual != stored && !commands.ConfinesMore(stored, usual) {
 		options.Sandbox = usual
 	}
-	return options, err
+	return options, nil
 }
 
 func mcpServers(offered []wire.McpServer) (map[string]belay.MCPServer, error) {
 	servers := map[string]belay.MCPServer{}
 	for _, server := range offered {
-		switch values := map[string]string{}; {
+		values := map[string]string{}
+		switch {
 		case server.Stdio != nil:
 			for _, variable := range server.Stdio.Env {
 				values[variable.Name] = variable.Value
 			}
-			servers[server.Stdio.Name] = belay.MCPServer{Command: server.Stdio.Command, Args: server.Stdio.Args, Env: values}
+			stdio := server.Stdio
+			servers[stdio.Name] = belay.MCPServer{Command: stdio.Command, Args: stdio.Args, Env: values}
 		case server.Http != nil:
 			for _, header := range server.Http.Headers {
 				values[header.Name] = header.Value
 			}
 			servers[server.Http.Name] = belay.MCPServer{URL: server.Http.Url, Headers: values}
 		default:
-			return nil, refusal(codeInvalid, "a client's MCP server must use stdio or http; put an SSE server in .mcp.json")
+			return nil, refusal(codeInvalid,
+				"a client's MCP server must use stdio or http; put an SSE server in .mcp.json")
 		}
 	}
 	return servers, nil
@@ -100,7 +114,8 @@ func (h *Host) storedSandbox(dir, id string) (profile string, err error) {
 	}
 	i := slices.IndexFunc(all, func(stored store.Stored) bool { return stored.ID == id })
 	if i < 0 {
-		return "", refusal(codeNotFound, "session %q was not found in %s; a session is stored from its first prompt on, and session/list names them", id, dir)
+		return "", refusal(codeNotFound, "session %q was not found in %s; "+
+			"a session is stored from its first prompt on, and session/list names them", id, dir)
 	}
 	log, err := h.Home.Read(all[i].Path)
 	if err != nil {
@@ -109,21 +124,14 @@ func (h *Host) storedSandbox(dir, id string) (profile string, err error) {
 	defer log.Close()
 	outside := func(root string) bool { return !h.Holds(shell.Resolve(root)) }
 	for entry, err := range log.Entries(session.Only(log.Refs, session.TypeSettings)) {
-		if h.Root != "" && (err != nil || slices.ContainsFunc(entry.Settings.Roots, outside)) {
-			return "", refusal(codeInvalid, "session %s may have worked outside the served root, %s; resume it with `belay -r`", id, h.Root)
-		} else if err == nil {
+		mayHaveLeftRoot := err != nil || slices.ContainsFunc(entry.Settings.Roots, outside)
+		if h.Root != "" && mayHaveLeftRoot {
+			return "", refusal(codeInvalid,
+				"session %s may have worked outside the served root, %s; resume it with `belay -r`", id, h.Root)
+		}
+		if err == nil {
 			profile = entry.Settings.Sandbox
 		}
 	}
 	return profile, nil
-}
-
-// usualSandbox is the profile that a new session would get.
-func usualSandbox(options belay.Options) (string, error) {
-	options.Resume, options.Connect, options.Provider, options.MCPServers = "", nil, nil, nil
-	fresh, err := belay.New(options)
-	if err != nil {
-		return "", refusal(codeFailed, "%v", err)
-	}
-	return fresh.Status().Sandbox, fresh.Close()
 }

@@ -1,0 +1,65 @@
+package commands
+
+import (
+	"context"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/session"
+)
+
+// Output is what every front end can do. It is given raw text, which it must redact and make safe to show.
+type Output interface {
+	// Say shows a sentence or two.
+	Say(text string)
+	// Warn is Say for what the person must not overlook.
+	Warn(text string)
+	Table(rows []Row)
+	// Report shows lines that are already laid out.
+	Report(text string)
+	// Diff shows a patch in git's form.
+	Diff(patch string)
+}
+
+// Terminal is what only a front end that owns the screen and the session can do.
+type Terminal interface {
+	// Offer shows a menu and returns at once. The line of the choice that is picked runs as a command of its own.
+	Offer(menu Menu)
+	// Confirm waits for the index of the answer. It returns [ErrDeclined] if the person cancels.
+	Confirm(ctx context.Context, question Confirmation) (int, error)
+	// ReplaceSession opens a session and, once that has worked, closes the one in use.
+	ReplaceSession(options belay.Options) error
+	// OfferPrompt puts a rewound prompt in the draft, unless there is one.
+	OfferPrompt(text string)
+	// Keys lists the keys, for the help.
+	Keys() []Row
+	Leave()
+}
+
+// Row is a name and what there is to say about it.
+type Row struct{ Name, Text string }
+
+// Menu is a list to pick from.
+type Menu struct {
+	Title      string
+	Facts      []Row
+	Choices    []Choice
+	Selected   int
+	Searchable bool
+}
+
+// Choice is an entry of a [Menu].
+type Choice struct {
+	Label, Hint string
+	// Line is the command that picking it runs, such as "/mode plan".
+	Line string
+	// TakesBack, if set, lists the files that the choice would restore.
+	TakesBack func() []session.Touch
+}
+
+// Confirmation asks before a command changes files. The front end adds the answer that cancels.
+type Confirmation struct {
+	Title, Details string
+	Answers        []string
+	// Risky starts the selection on the answer that cancels.
+	Risky bool
+}
