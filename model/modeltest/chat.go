@@ -43,7 +43,12 @@ func decodeChat(_ string, body []byte) (model.Request, error) {
 	if err := json.Unmarshal(body, &in); err != nil {
 		return model.Request{}, err
 	}
-	req := model.Request{Model: in.Model, MaxTokens: cmp.Or(in.MaxCompletion, in.MaxTokens), CacheKey: in.CacheKey, Thinking: in.Effort}
+	req := model.Request{
+		Model:     in.Model,
+		MaxTokens: cmp.Or(in.MaxCompletion, in.MaxTokens),
+		CacheKey:  in.CacheKey,
+		Thinking:  in.Effort,
+	}
 	for _, tool := range in.Tools {
 		req.Tools = append(req.Tools, model.Tool(tool.Function))
 	}
@@ -76,13 +81,15 @@ func (m chatMessage) blocks(id string) []model.Block {
 		}
 	}
 	for _, call := range m.Calls {
-		blocks = append(blocks, model.Block{Type: model.Call, ID: call.ID, Name: call.Function.Name, Args: call.Function.Arguments})
+		f := call.Function
+		blocks = append(blocks, model.Block{Type: model.Call, ID: call.ID, Name: f.Name, Args: f.Arguments})
 	}
 	return blocks
 }
 
 func chatChunk(s stream, a answer, layout string, args ...any) {
-	s.data(`{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,"model":%s,%s}`, quote(a.model), fmt.Sprintf(layout, args...))
+	s.data(`{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,"model":%s,%s}`,
+		quote(a.model), fmt.Sprintf(layout, args...))
 }
 
 func chatContent(s stream, a answer) {
@@ -97,7 +104,8 @@ func chatContent(s stream, a answer) {
 		delta(`"content":%s`, quote(piece))
 	}
 	for i, call := range a.Calls {
-		delta(`"tool_calls":[{"index":%d,"id":%q,"type":"function","function":{"name":%s,"arguments":""}}]`, i, a.ids[i], quote(call.Name))
+		delta(`"tool_calls":[{"index":%d,"id":%q,"type":"function","function":{"name":%s,"arguments":""}}]`,
+			i, a.ids[i], quote(call.Name))
 		for piece := range pieces(call.Args) {
 			delta(`"tool_calls":[{"index":%d,"function":{"arguments":%s}}]`, i, quote(piece))
 		}
@@ -105,10 +113,16 @@ func chatContent(s stream, a answer) {
 }
 
 func chatEnd(s stream, a answer) {
-	reason := map[model.Stop]string{model.StopEnd: "stop", model.StopCalls: "tool_calls", model.StopLength: "length", model.StopRefusal: "content_filter"}
+	reason := map[model.Stop]string{
+		model.StopEnd:     "stop",
+		model.StopCalls:   "tool_calls",
+		model.StopLength:  "length",
+		model.StopRefusal: "content_filter",
+	}
 	chatChunk(s, a, `"choices":[{"index":0,"delta":{},"finish_reason":%q}]`, reason[a.Stop])
 	if u := a.Usage; !a.NoUsage {
-		chatChunk(s, a, `"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}}`,
+		chatChunk(s, a, `"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d,`+
+			`"prompt_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}}`,
 			u.Input+u.CacheRead+u.CacheWrite, u.Output, u.CacheRead, u.CacheWrite)
 	}
 	s.data("[DONE]")

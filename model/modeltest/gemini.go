@@ -37,7 +37,8 @@ func (p geminiPart) blocks() []model.Block {
 	}
 	switch call, answer := p.FunctionCall, p.FunctionResponse; {
 	case call != nil:
-		return append(blocks, model.Block{Type: model.Call, ID: cmp.Or(call.ID, call.Name), Name: call.Name, Args: string(call.Args)})
+		id := cmp.Or(call.ID, call.Name)
+		return append(blocks, model.Block{Type: model.Call, ID: id, Name: call.Name, Args: string(call.Args)})
 	case answer != nil:
 		return append(blocks, model.Block{Type: model.Result, ID: cmp.Or(answer.ID, answer.Name),
 			Text: answer.Response.Output + answer.Response.Error, IsError: answer.Response.Error != ""})
@@ -95,7 +96,8 @@ func decodeGemini(urlPath string, body []byte) (model.Request, error) {
 
 func geminiContent(s stream, a answer) {
 	send := func(layout string, args ...any) {
-		s.data(`{"modelVersion":%s,"candidates":[{"content":{"role":"model","parts":[{%s}]}}]}`, quote(a.model), fmt.Sprintf(layout, args...))
+		s.data(`{"modelVersion":%s,"candidates":[{"content":{"role":"model","parts":[{%s}]}}]}`,
+			quote(a.model), fmt.Sprintf(layout, args...))
 	}
 	for piece := range pieces(a.Thinking) {
 		send(`"text":%s,"thought":true`, quote(piece))
@@ -105,7 +107,8 @@ func geminiContent(s stream, a answer) {
 	}
 	seal := "" // Gemini's signature holds the reasoning, and rides on the first call or the last text
 	if a.signature != "" {
-		seal = fmt.Sprintf(`,"thoughtSignature":%q`, base64.StdEncoding.EncodeToString([]byte(a.signature+" "+a.Thinking)))
+		sealed := base64.StdEncoding.EncodeToString([]byte(a.signature + " " + a.Thinking))
+		seal = fmt.Sprintf(`,"thoughtSignature":%q`, sealed)
 	}
 	for i, call := range a.Calls {
 		args, err := json.Marshal(json.RawMessage(cmp.Or(call.Args, "{}")))
@@ -124,6 +127,7 @@ func geminiContent(s stream, a answer) {
 func geminiEnd(s stream, a answer) {
 	reason := cmp.Or(map[model.Stop]string{model.StopLength: "MAX_TOKENS", model.StopRefusal: "SAFETY"}[a.Stop], "STOP")
 	u := a.Usage
-	s.data(`{"candidates":[{"finishReason":%q}],"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d}}`,
+	s.data(`{"candidates":[{"finishReason":%q}],`+
+		`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d}}`,
 		reason, u.Input+u.CacheRead+u.CacheWrite, u.CacheRead, u.Output)
 }

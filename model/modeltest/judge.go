@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -77,13 +76,15 @@ func (j *judge) prepare(step Step, id string, input int) answer {
 		}
 		return a
 	}
-	if a.Thinking != "" && (!a.broken() || a.Text != "" || len(a.Calls) > 0) {
+	thinkingEnds := !a.broken() || a.Text != "" || len(a.Calls) > 0
+	if a.Thinking != "" && thinkingEnds {
 		a.signature = sign(id, a.Thinking)
 	}
 	output := len(a.Text) + len(a.Thinking)
 	for _, call := range a.Calls {
 		callID := history.NewID()
-		a.ids, output = append(a.ids, callID), output+len(call.Name)+len(call.Args)
+		a.ids = append(a.ids, callID)
+		output += len(call.Name) + len(call.Args)
 		if a.signature != "" {
 			if j.reasoned == nil {
 				j.reasoned = map[string]string{}
@@ -163,7 +164,7 @@ func (j *judge) checkContent(id string, m model.Message) error {
 			return errors.New("text blocks must not be empty")
 		case b.Type == model.Thinking && b.Signature != sign(id, b.Text):
 			return errors.New("invalid signature in thinking block")
-		case b.Type == model.Call && (!strings.HasPrefix(strings.TrimSpace(b.Args), "{") || !json.Valid([]byte(b.Args))):
+		case b.Type == model.Call && !history.IsJSONObject(b.Args):
 			return fmt.Errorf("the arguments of call %q are not a JSON object", b.ID)
 		case b.Type == model.Call && j.reasoned[b.ID] == id && id != "" && !thought:
 			return fmt.Errorf("call %q came back without its reasoning and signature", b.ID)

@@ -105,7 +105,8 @@ func messagesContent(s stream, a answer) {
 			s.event("content_block_delta", `"index":%d,"delta":{"type":%s:%s}`, i, delta, quote(piece))
 		}
 		if b.Signature != "" {
-			s.event("content_block_delta", `"index":%d,"delta":{"type":"signature_delta","signature":%q}`, i, b.Signature)
+			s.event("content_block_delta", `"index":%d,"delta":{"type":"signature_delta","signature":%q}`,
+				i, b.Signature)
 		}
 		if !a.broken() || i < len(blocks)-1 {
 			s.event("content_block_stop", `"index":%d`, i)
@@ -114,7 +115,12 @@ func messagesContent(s stream, a answer) {
 }
 
 func messagesEnd(s stream, a answer) {
-	reason := map[model.Stop]string{model.StopEnd: "end_turn", model.StopCalls: "tool_use", model.StopLength: "max_tokens", model.StopRefusal: "refusal"}
+	reason := map[model.Stop]string{
+		model.StopEnd:     "end_turn",
+		model.StopCalls:   "tool_use",
+		model.StopLength:  "max_tokens",
+		model.StopRefusal: "refusal",
+	}
 	s.event("message_delta", `"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, reason[a.Stop], a.Usage.Output)
 	fmt.Fprint(s.w, "event: message_stop\n")
 	s.data(`{"type":"message_stop"}`)

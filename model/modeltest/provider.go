@@ -37,7 +37,8 @@ func (p *Provider) Stream(ctx context.Context, req model.Request, onDelta func(m
 		return reply, &model.Error{Kind: a.errorKind(), Status: a.Status, RetryAfter: a.RetryAfter,
 			Message: fmt.Sprintf("the scripted model answered HTTP %d: %s", a.Status, a.Error)}
 	}
-	reply.Usage, reply.Message.Blocks = a.Usage, a.blocks()
+	reply.Usage = a.Usage
+	reply.Message.Blocks = a.blocks()
 	for _, b := range reply.Message.Blocks {
 		for piece := range pieces(b.Text) {
 			if onDelta != nil {
@@ -54,7 +55,8 @@ func (p *Provider) Stream(ctx context.Context, req model.Request, onDelta func(m
 	case a.Cut:
 		return reply, &model.Error{Kind: model.Dropped, Message: "the scripted model broke off its reply"}
 	}
-	if reply.Stop = a.Stop; a.Stop == model.StopEnd && len(a.Calls) > 0 {
+	reply.Stop = a.Stop
+	if a.Stop == model.StopEnd && len(a.Calls) > 0 {
 		reply.Stop = model.StopCalls
 	}
 	return reply, nil

@@ -42,7 +42,13 @@ func decodeResponses(_ string, body []byte) (model.Request, error) {
 	if err := json.Unmarshal(body, &in); err != nil {
 		return model.Request{}, err
 	}
-	req := model.Request{Model: in.Model, System: in.Instructions, MaxTokens: in.MaxTokens, CacheKey: in.CacheKey, Thinking: in.Reasoning.Effort}
+	req := model.Request{
+		Model:     in.Model,
+		System:    in.Instructions,
+		MaxTokens: in.MaxTokens,
+		CacheKey:  in.CacheKey,
+		Thinking:  in.Reasoning.Effort,
+	}
 	for _, tool := range in.Tools {
 		req.Tools = append(req.Tools, model.Tool(tool))
 	}
@@ -52,7 +58,8 @@ func decodeResponses(_ string, body []byte) (model.Request, error) {
 			text := model.Message{Blocks: responsesBlocks(item.Summary)}.Text()
 			add(&req, model.Assistant, model.Block{Type: model.Thinking, Text: text, Signature: item.Encrypted})
 		case "function_call":
-			add(&req, model.Assistant, model.Block{Type: model.Call, ID: item.CallID, Name: item.Name, Args: item.Arguments})
+			call := model.Block{Type: model.Call, ID: item.CallID, Name: item.Name, Args: item.Arguments}
+			add(&req, model.Assistant, call)
 		case "function_call_output":
 			add(&req, model.User, result(item.CallID, responsesBlocks(item.Output)))
 		default:
@@ -71,9 +78,11 @@ func responsesContent(s stream, a answer) {
 		switch b.Type {
 		case model.Thinking:
 			head, delta = `"type":"reasoning"`, "reasoning_summary_text"
-			whole = fmt.Sprintf(`"summary":[{"type":"summary_text","text":%s}],"encrypted_content":%q`, quote(b.Text), b.Signature)
+			whole = fmt.Sprintf(`"summary":[{"type":"summary_text","text":%s}],"encrypted_content":%q`,
+				quote(b.Text), b.Signature)
 		case model.Call:
-			head, delta = fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%s`, b.ID, quote(b.Name)), "function_call_arguments"
+			head = fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%s`, b.ID, quote(b.Name))
+			delta = "function_call_arguments"
 			whole = fmt.Sprintf(`"arguments":%s`, quote(b.Args))
 		}
 		s.event("response.output_item.added", `"output_index":%d,"item":{"id":"item_%[1]d",%s}`, i, head)
@@ -88,12 +97,15 @@ func responsesContent(s stream, a answer) {
 
 func responsesEnd(s stream, a answer) {
 	status, details, usage := "completed", "null", "null"
-	if reason, ok := map[model.Stop]string{model.StopLength: "max_output_tokens", model.StopRefusal: "content_filter"}[a.Stop]; ok {
+	reasons := map[model.Stop]string{model.StopLength: "max_output_tokens", model.StopRefusal: "content_filter"}
+	if reason, ok := reasons[a.Stop]; ok {
 		status, details = "incomplete", fmt.Sprintf(`{"reason":%q}`, reason)
 	}
 	if u := a.Usage; !a.NoUsage {
-		usage = fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}}`,
+		usage = fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d,`+
+			`"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}}`,
 			u.Input+u.CacheRead+u.CacheWrite, u.Output, u.CacheRead, u.CacheWrite)
 	}
-	s.event("response."+status, `"response":{"id":"resp_1","status":%q,"incomplete_details":%s,"usage":%s}`, status, details, usage)
+	s.event("response."+status, `"response":{"id":"resp_1","status":%q,"incomplete_details":%s,"usage":%s}`,
+		status, details, usage)
 }

@@ -126,7 +126,7 @@ func (t *tidier) tidyCall(b model.Block, own bool) model.Block {
 		b.Name = "invalid_tool_name"
 	}
 	b.Args = asLogged(b.Args)
-	if !strings.HasPrefix(strings.TrimSpace(b.Args), "{") || !json.Valid([]byte(b.Args)) {
+	if !IsJSONObject(b.Args) {
 		b.Args = "{}"
 	}
 	t.open = append(t.open, openCall{storedID, b.ID, b.Name})
@@ -154,6 +154,11 @@ func (t *tidier) addUser(blocks []model.Block) {
 		}
 		t.blocks = append(t.blocks, b)
 	}
+}
+
+// IsJSONObject reports whether an API would take text as a call's arguments.
+func IsJSONObject(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
 }
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
