@@ -12,6 +12,9 @@ import (
 // output and status are often ignored, so it reports races in files beside itself, which have this prefix.
 const raceReportPrefix = "race-report"
 
+// underRaceDetector is the scripts' [race] condition.
+var underRaceDetector bool
+
 // failOnRaces fails a run in which any belay reported a race.
 type failOnRaces struct{ *testing.M }
 

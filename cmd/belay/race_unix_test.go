@@ -12,6 +12,7 @@ import (
 // The detector reads its settings only from the environment at start-up, and the tests build their own
 // environments, so the program starts itself again. Without the first setting each exit takes a second.
 func init() {
+	underRaceDetector = true
 	name := filepath.Base(os.Args[0])
 	isStartedByATest := name == "belay" || name == "agent"
 	if !isStartedByATest || os.Getenv("GORACE") != "" {
