@@ -15,7 +15,9 @@ import (
 	"time"
 )
 
-func _(v belay.Agent) {
+func _() {
+	var v belay.Agent
+	_ = &v
 	var _ interface {
 		AddRules(rules ...policy.Rule) error
 	} = *new(*belay.Agent)
@@ -76,7 +78,9 @@ func _(v belay.Agent) {
 	} = *new(*belay.Agent)
 }
 
-func _(v belay.Answer) {
+func _() {
+	var v belay.Answer
+	_ = &v
 	var _ *bool = &v.Allow
 	_ = belay.Answer{Allow: v.Allow}
 	var _ *string = &v.Feedback
@@ -85,7 +89,9 @@ func _(v belay.Answer) {
 	_ = belay.Answer{Remember: v.Remember}
 }
 
-func _(v belay.Call) {
+func _() {
+	var v belay.Call
+	_ = &v
 	var _ *string = &v.Tool
 	_ = belay.Call{Tool: v.Tool}
 	var _ *json.RawMessage = &v.Args
@@ -96,7 +102,9 @@ func _(v belay.Call) {
 	_ = belay.Call{Share: v.Share}
 }
 
-func _(v belay.Command) {
+func _() {
+	var v belay.Command
+	_ = &v
 	var _ *string = &v.Name
 	_ = belay.Command{Name: v.Name}
 	var _ *string = &v.Description
@@ -105,7 +113,9 @@ func _(v belay.Command) {
 
 func _() { var _ func(options belay.Options) []belay.Finding = belay.Diagnose }
 
-func _(v belay.EntryEvent) {
+func _() {
+	var v belay.EntryEvent
+	_ = &v
 	isComparable[belay.EntryEvent]()
 	var _ *session.Entry = &v.Entry
 	_ = belay.EntryEvent{Entry: v.Entry}
@@ -117,11 +127,15 @@ var _ *error = &belay.ErrConflict
 var _ *error = &belay.ErrLimit
 var _ *error = &belay.ErrLocked
 
-func _(v belay.Event) {
+func _() {
+	var v belay.Event
+	_ = &v
 	isComparable[belay.Event]()
 }
 
-func _(v belay.Finding) {
+func _() {
+	var v belay.Finding
+	_ = &v
 	isComparable[belay.Finding]()
 	var _ *string = &v.Name
 	_ = belay.Finding{Name: v.Name}
@@ -133,7 +147,9 @@ func _(v belay.Finding) {
 	_ = belay.Finding{Fix: v.Fix}
 }
 
-func _(v belay.MCPServer) {
+func _() {
+	var v belay.MCPServer
+	_ = &v
 	var _ *string = &v.Command
 	_ = belay.MCPServer{Command: v.Command}
 	var _ *[]string = &v.Args
@@ -148,7 +164,9 @@ func _(v belay.MCPServer) {
 
 func _() { var _ func(options belay.Options) (*belay.Agent, error) = belay.New }
 
-func _(v belay.Options) {
+func _() {
+	var v belay.Options
+	_ = &v
 	var _ *string = &v.Dir
 	_ = belay.Options{Dir: v.Dir}
 	var _ *[]string = &v.AddDirs
@@ -213,7 +231,9 @@ func _(v belay.Options) {
 	_ = belay.Options{Continue: v.Continue}
 }
 
-func _(v belay.OutputEvent) {
+func _() {
+	var v belay.OutputEvent
+	_ = &v
 	isComparable[belay.OutputEvent]()
 	var _ *int = &v.Call
 	_ = belay.OutputEvent{Call: v.Call}
@@ -221,7 +241,9 @@ func _(v belay.OutputEvent) {
 	_ = belay.OutputEvent{Text: v.Text}
 }
 
-func _(v belay.Request) {
+func _() {
+	var v belay.Request
+	_ = &v
 	var _ *string = &v.ID
 	_ = belay.Request{ID: v.ID}
 	var _ *belay.RequestKind = &v.Kind
@@ -255,14 +277,18 @@ func _(v belay.Request) {
 const _ belay.RequestKind = belay.RequestCall
 const _ belay.RequestKind = belay.RequestEscalate
 
-func _(v belay.RequestKind) {
+func _() {
+	var v belay.RequestKind
+	_ = &v
 	isComparable[belay.RequestKind]()
 	_ = (*(string))(&v)
 }
 
 const _ belay.RequestKind = belay.RequestPlan
 
-func _(v belay.RestoreOptions) {
+func _() {
+	var v belay.RestoreOptions
+	_ = &v
 	isComparable[belay.RestoreOptions]()
 	var _ *bool = &v.Preview
 	_ = belay.RestoreOptions{Preview: v.Preview}
@@ -270,7 +296,9 @@ func _(v belay.RestoreOptions) {
 	_ = belay.RestoreOptions{Force: v.Force}
 }
 
-func _(v belay.Restored) {
+func _() {
+	var v belay.Restored
+	_ = &v
 	var _ *session.Restore = &v.Restore
 	_ = belay.Restored{Restore: v.Restore}
 	var _ *string = &v.Prompt
@@ -279,7 +307,9 @@ func _(v belay.Restored) {
 	var _ interface{ Empty() bool } = *new(belay.Restored)
 }
 
-func _(v belay.Result) {
+func _() {
+	var v belay.Result
+	_ = &v
 	var _ *string = &v.Text
 	_ = belay.Result{Text: v.Text}
 	var _ *model.Stop = &v.Stop
@@ -288,7 +318,9 @@ func _(v belay.Result) {
 	_ = belay.Result{Denials: v.Denials}
 }
 
-func _(v belay.RetryEvent) {
+func _() {
+	var v belay.RetryEvent
+	_ = &v
 	isComparable[belay.RetryEvent]()
 	var _ *string = &v.Agent
 	_ = belay.RetryEvent{Agent: v.Agent}
@@ -300,7 +332,9 @@ func _(v belay.RetryEvent) {
 	_ = belay.RetryEvent{Err: v.Err}
 }
 
-func _(v belay.RewindOptions) {
+func _() {
+	var v belay.RewindOptions
+	_ = &v
 	isComparable[belay.RewindOptions]()
 	var _ *int = &v.Turn
 	_ = belay.RewindOptions{Turn: v.Turn}
@@ -316,7 +350,9 @@ func _(v belay.RewindOptions) {
 	_ = belay.RewindOptions{ConversationOnly: v.ConversationOnly}
 }
 
-func _(v belay.ServerStatus) {
+func _() {
+	var v belay.ServerStatus
+	_ = &v
 	isComparable[belay.ServerStatus]()
 	var _ *string = &v.Name
 	_ = belay.ServerStatus{Name: v.Name}
@@ -328,7 +364,9 @@ func _(v belay.ServerStatus) {
 	_ = belay.ServerStatus{Err: v.Err}
 }
 
-func _(v belay.Status) {
+func _() {
+	var v belay.Status
+	_ = &v
 	var _ *string = &v.SessionID
 	_ = belay.Status{SessionID: v.SessionID}
 	var _ *string = &v.SessionFile
@@ -367,7 +405,9 @@ func _(v belay.Status) {
 	_ = belay.Status{Notices: v.Notices}
 }
 
-func _(v belay.TextEvent) {
+func _() {
+	var v belay.TextEvent
+	_ = &v
 	isComparable[belay.TextEvent]()
 	var _ *string = &v.Agent
 	_ = belay.TextEvent{Agent: v.Agent}

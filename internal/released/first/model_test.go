@@ -13,7 +13,9 @@ import (
 const _ model.Role = model.Assistant
 const _ model.ErrorKind = model.Auth
 
-func _(v model.Block) {
+func _() {
+	var v model.Block
+	_ = &v
 	var _ *model.BlockType = &v.Type
 	_ = model.Block{Type: v.Type}
 	var _ *string = &v.Text
@@ -34,7 +36,9 @@ func _(v model.Block) {
 	_ = model.Block{Opaque: v.Opaque}
 }
 
-func _(v model.BlockType) {
+func _() {
+	var v model.BlockType
+	_ = &v
 	isComparable[model.BlockType]()
 	_ = (*(string))(&v)
 }
@@ -46,13 +50,17 @@ func _() { type other string; const _ other = model.CatalogSource }
 
 const _ model.ErrorKind = model.Connection
 
-func _(v model.Connector) {
+func _() {
+	var v model.Connector
+	_ = &v
 	_ = (*(func(model.Endpoint) (model.Provider, error)))(&v)
 }
 
 const _ model.ErrorKind = model.ContextFull
 
-func _(v model.Delta) {
+func _() {
+	var v model.Delta
+	_ = &v
 	isComparable[model.Delta]()
 	var _ *model.BlockType = &v.Type
 	_ = model.Delta{Type: v.Type}
@@ -62,7 +70,9 @@ func _(v model.Delta) {
 
 const _ model.ErrorKind = model.Dropped
 
-func _(v model.Endpoint) {
+func _() {
+	var v model.Endpoint
+	_ = &v
 	var _ *string = &v.Provider
 	_ = model.Endpoint{Provider: v.Provider}
 	var _ *string = &v.BaseURL
@@ -79,7 +89,9 @@ func _(v model.Endpoint) {
 	_ = model.Endpoint{APIVersion: v.APIVersion}
 }
 
-func _(v model.Error) {
+func _() {
+	var v model.Error
+	_ = &v
 	isComparable[model.Error]()
 	var _ *model.ErrorKind = &v.Kind
 	_ = model.Error{Kind: v.Kind}
@@ -93,14 +105,18 @@ func _(v model.Error) {
 	var _ interface{ Retryable() bool } = *new(*model.Error)
 }
 
-func _(v model.ErrorKind) {
+func _() {
+	var v model.ErrorKind
+	_ = &v
 	isComparable[model.ErrorKind]()
 	_ = (*(string))(&v)
 }
 
 const _ model.BlockType = model.Image
 
-func _(v model.Info) {
+func _() {
+	var v model.Info
+	_ = &v
 	isComparable[model.Info]()
 	var _ *string = &v.Name
 	_ = model.Info{Name: v.Name}
@@ -116,7 +132,9 @@ const _ model.ErrorKind = model.Invalid
 
 func _() { var _ func(name string) (model.Info, bool) = model.Lookup }
 
-func _(v model.Message) {
+func _() {
+	var v model.Message
+	_ = &v
 	var _ *model.Role = &v.Role
 	_ = model.Message{Role: v.Role}
 	var _ *[]model.Block = &v.Blocks
@@ -130,14 +148,18 @@ func _(v model.Message) {
 const _ model.ErrorKind = model.NotFound
 const _ model.ErrorKind = model.Overloaded
 
-func _(v model.Picture) {
+func _() {
+	var v model.Picture
+	_ = &v
 	var _ *string = &v.MediaType
 	_ = model.Picture{MediaType: v.MediaType}
 	var _ *[]byte = &v.Data
 	_ = model.Picture{Data: v.Data}
 }
 
-func _(v model.Price) {
+func _() {
+	var v model.Price
+	_ = &v
 	isComparable[model.Price]()
 	var _ *float64 = &v.Input
 	_ = model.Price{Input: v.Input}
@@ -150,7 +172,9 @@ func _(v model.Price) {
 	var _ interface{ Cost(u model.Usage) float64 } = *new(model.Price)
 }
 
-func _(v model.Provider) {
+func _() {
+	var v model.Provider
+	_ = &v
 	isComparable[model.Provider]()
 	v = (interface {
 		Stream(ctx context.Context, req model.Request, onDelta func(model.Delta)) (model.Reply, error)
@@ -163,7 +187,9 @@ func _(v model.Provider) {
 const _ model.ErrorKind = model.RateLimit
 const _ model.ErrorKind = model.Reasoning
 
-func _(v model.Reply) {
+func _() {
+	var v model.Reply
+	_ = &v
 	var _ *model.Message = &v.Message
 	_ = model.Reply{Message: v.Message}
 	var _ *model.Usage = &v.Usage
@@ -174,7 +200,9 @@ func _(v model.Reply) {
 	_ = model.Reply{Model: v.Model}
 }
 
-func _(v model.Request) {
+func _() {
+	var v model.Request
+	_ = &v
 	var _ *string = &v.Model
 	_ = model.Request{Model: v.Model}
 	var _ *string = &v.Origin
@@ -195,12 +223,16 @@ func _(v model.Request) {
 
 const _ model.BlockType = model.Result
 
-func _(v model.Role) {
+func _() {
+	var v model.Role
+	_ = &v
 	isComparable[model.Role]()
 	_ = (*(string))(&v)
 }
 
-func _(v model.Stop) {
+func _() {
+	var v model.Stop
+	_ = &v
 	isComparable[model.Stop]()
 	_ = (*(string))(&v)
 }
@@ -212,7 +244,9 @@ const _ model.Stop = model.StopRefusal
 const _ model.BlockType = model.Text
 const _ model.BlockType = model.Thinking
 
-func _(v model.Tool) {
+func _() {
+	var v model.Tool
+	_ = &v
 	var _ *string = &v.Name
 	_ = model.Tool{Name: v.Name}
 	var _ *string = &v.Description
@@ -221,7 +255,9 @@ func _(v model.Tool) {
 	_ = model.Tool{Schema: v.Schema}
 }
 
-func _(v model.Usage) {
+func _() {
+	var v model.Usage
+	_ = &v
 	isComparable[model.Usage]()
 	var _ *int = &v.Input
 	_ = model.Usage{Input: v.Input}

@@ -12,7 +12,9 @@ import (
 	"time"
 )
 
-func _(v modeltest.Call) {
+func _() {
+	var v modeltest.Call
+	_ = &v
 	isComparable[modeltest.Call]()
 	var _ *string = &v.Name
 	_ = modeltest.Call{Name: v.Name}
@@ -21,7 +23,9 @@ func _(v modeltest.Call) {
 	var _ interface{ UnmarshalJSON(data []byte) error } = *new(*modeltest.Call)
 }
 
-func _(v modeltest.Handler) {
+func _() {
+	var v modeltest.Handler
+	_ = &v
 	var _ *int = &v.ContextLimit
 	_ = modeltest.Handler{ContextLimit: v.ContextLimit}
 	var _ interface{ Received() []modeltest.Received } = *new(*modeltest.Handler)
@@ -34,7 +38,9 @@ func _(v modeltest.Handler) {
 func _() { var _ func(respond modeltest.Responder) *modeltest.Handler = modeltest.NewHandler }
 func _() { var _ func(respond modeltest.Responder) *modeltest.Provider = modeltest.NewProvider }
 
-func _(v modeltest.Provider) {
+func _() {
+	var v modeltest.Provider
+	_ = &v
 	var _ *int = &v.ContextLimit
 	_ = modeltest.Provider{ContextLimit: v.ContextLimit}
 	var _ interface{ Requests() []model.Request } = *new(*modeltest.Provider)
@@ -45,7 +51,9 @@ func _(v modeltest.Provider) {
 
 func _() { var _ func(r io.Reader) ([]modeltest.Step, error) = modeltest.ReadSteps }
 
-func _(v modeltest.Received) {
+func _() {
+	var v modeltest.Received
+	_ = &v
 	var _ *string = &v.URL
 	_ = modeltest.Received{URL: v.URL}
 	var _ *http.Header = &v.Header
@@ -54,13 +62,17 @@ func _(v modeltest.Received) {
 	_ = modeltest.Received{Body: v.Body}
 }
 
-func _(v modeltest.Responder) {
+func _() {
+	var v modeltest.Responder
+	_ = &v
 	_ = (*(func(model.Request) modeltest.Step))(&v)
 }
 
 func _() { var _ func(steps ...modeltest.Step) modeltest.Responder = modeltest.Script }
 
-func _(v modeltest.Step) {
+func _() {
+	var v modeltest.Step
+	_ = &v
 	var _ *string = &v.Text
 	_ = modeltest.Step{Text: v.Text}
 	var _ *string = &v.Thinking

@@ -10,7 +10,9 @@ import (
 
 const _ policy.Mode = policy.AcceptEdits
 
-func _(v policy.Action) {
+func _() {
+	var v policy.Action
+	_ = &v
 	isComparable[policy.Action]()
 	_ = (*(string))(&v)
 }
@@ -22,7 +24,9 @@ const _ policy.Precedence = policy.ByScope
 const _ policy.Precedence = policy.BySeverity
 const _ policy.Mode = policy.Bypass
 
-func _(v policy.Call) {
+func _() {
+	var v policy.Call
+	_ = &v
 	var _ *string = &v.Tool
 	_ = policy.Call{Tool: v.Tool}
 	var _ *string = &v.Subject
@@ -43,7 +47,9 @@ func _(v policy.Call) {
 	_ = policy.Call{Escalated: v.Escalated}
 }
 
-func _(v policy.Config) {
+func _() {
+	var v policy.Config
+	_ = &v
 	var _ *policy.Mode = &v.Mode
 	_ = policy.Config{Mode: v.Mode}
 	var _ *[]policy.Rule = &v.Rules
@@ -70,7 +76,9 @@ func _(v policy.Config) {
 	_ = policy.Config{FoldCase: v.FoldCase}
 }
 
-func _(v policy.Decision) {
+func _() {
+	var v policy.Decision
+	_ = &v
 	var _ *policy.Action = &v.Action
 	_ = policy.Decision{Action: v.Action}
 	var _ *string = &v.By
@@ -93,7 +101,9 @@ const _ policy.Mode = policy.Default
 const _ policy.Action = policy.Deny
 const _ policy.Mode = policy.DontAsk
 
-func _(v policy.Effect) {
+func _() {
+	var v policy.Effect
+	_ = &v
 	isComparable[policy.Effect]()
 	var _ *policy.Kind = &v.Kind
 	_ = policy.Effect{Kind: v.Kind}
@@ -107,7 +117,9 @@ func _(v policy.Effect) {
 
 const _ policy.Kind = policy.Host
 
-func _(v policy.Kind) {
+func _() {
+	var v policy.Kind
+	_ = &v
 	isComparable[policy.Kind]()
 	_ = (*(string))(&v)
 }
@@ -116,7 +128,9 @@ const _ policy.Scope = policy.Managed
 
 func _() { var _ func(cfg policy.Config, rule policy.Rule, c policy.Call) bool = policy.Match }
 
-func _(v policy.Mode) {
+func _() {
+	var v policy.Mode
+	_ = &v
 	isComparable[policy.Mode]()
 	_ = (*(string))(&v)
 }
@@ -127,7 +141,9 @@ func _() { var _ func(text string, action policy.Action) (policy.Rule, error) = 
 
 const _ policy.Mode = policy.Plan
 
-func _(v policy.Policy) {
+func _() {
+	var v policy.Policy
+	_ = &v
 	var _ interface {
 		Decide(c policy.Call) policy.Decision
 	} = *new(*policy.Policy)
@@ -139,7 +155,9 @@ func _(v policy.Policy) {
 	} = *new(*policy.Policy)
 }
 
-func _(v policy.Precedence) {
+func _() {
+	var v policy.Precedence
+	_ = &v
 	isComparable[policy.Precedence]()
 	_ = (*(string))(&v)
 }
@@ -148,7 +166,9 @@ const _ policy.Scope = policy.Project
 const _ policy.Kind = policy.Read
 const _ policy.Mode = policy.ReadOnly
 
-func _(v policy.Rule) {
+func _() {
+	var v policy.Rule
+	_ = &v
 	isComparable[policy.Rule]()
 	var _ *string = &v.Tool
 	_ = policy.Rule{Tool: v.Tool}
@@ -170,7 +190,9 @@ func _(v policy.Rule) {
 	var _ interface{ String() string } = *new(policy.Rule)
 }
 
-func _(v policy.Scope) {
+func _() {
+	var v policy.Scope
+	_ = &v
 	isComparable[policy.Scope]()
 	_ = (*(string))(&v)
 }

@@ -18,7 +18,9 @@ func _() { type other string; const _ other = session.ActionFinished }
 func _() { type other string; const _ other = session.ActionRedo }
 func _() { type other string; const _ other = session.ActionRewind }
 
-func _(v session.Blobs) {
+func _() {
+	var v session.Blobs
+	_ = &v
 	isComparable[session.Blobs]()
 	v = (interface {
 		Get(id string) ([]byte, error)
@@ -28,7 +30,9 @@ func _(v session.Blobs) {
 	} = *new(session.Blobs)
 }
 
-func _(v session.Body) {
+func _() {
+	var v session.Body
+	_ = &v
 	isComparable[session.Body]()
 	var _ **session.Settings = &v.Settings
 	_ = session.Body{Settings: v.Settings}
@@ -54,7 +58,9 @@ func _(v session.Body) {
 	_ = session.Body{Steering: v.Steering}
 }
 
-func _(v session.Call) {
+func _() {
+	var v session.Call
+	_ = &v
 	var _ *int = &v.Number
 	_ = session.Call{Number: v.Number}
 	var _ *string = &v.ID
@@ -85,7 +91,9 @@ func _(v session.Call) {
 	_ = session.Call{More: v.More}
 }
 
-func _(v session.Change) {
+func _() {
+	var v session.Change
+	_ = &v
 	isComparable[session.Change]()
 	var _ *string = &v.Path
 	_ = session.Change{Path: v.Path}
@@ -101,7 +109,9 @@ func _(v session.Change) {
 	var _ interface{ UnmarshalJSON(data []byte) error } = *new(*session.Change)
 }
 
-func _(v session.Changed) {
+func _() {
+	var v session.Changed
+	_ = &v
 	var _ *int = &v.Call
 	_ = session.Changed{Call: v.Call}
 	var _ *session.Changes = &v.Changes
@@ -112,7 +122,9 @@ func _(v session.Changed) {
 	var _ interface{ Empty() bool } = *new(session.Changed)
 }
 
-func _(v session.Changes) {
+func _() {
+	var v session.Changes
+	_ = &v
 	var _ *[]session.Change = &v.Files
 	_ = session.Changes{Files: v.Files}
 	var _ *[]session.GitChange = &v.Git
@@ -125,7 +137,9 @@ func _(v session.Changes) {
 	var _ interface{ Empty() bool } = *new(session.Changes)
 }
 
-func _(v session.Compaction) {
+func _() {
+	var v session.Compaction
+	_ = &v
 	var _ *string = &v.Summary
 	_ = session.Compaction{Summary: v.Summary}
 	var _ *[]model.Message = &v.Messages
@@ -134,7 +148,9 @@ func _(v session.Compaction) {
 
 func _() { type other string; const _ other = session.Created }
 
-func _(v session.Damage) {
+func _() {
+	var v session.Damage
+	_ = &v
 	isComparable[session.Damage]()
 	var _ *int = &v.Line
 	_ = session.Damage{Line: v.Line}
@@ -149,7 +165,9 @@ func _(v session.Damage) {
 
 func _() { type other string; const _ other = session.Deleted }
 
-func _(v session.Entry) {
+func _() {
+	var v session.Entry
+	_ = &v
 	isComparable[session.Entry]()
 	var _ *int = &v.ID
 	_ = session.Entry{ID: v.ID}
@@ -172,7 +190,9 @@ func _(v session.Entry) {
 	var _ interface{ Blobs() []string } = *new(*session.Entry)
 }
 
-func _(v session.Fault) {
+func _() {
+	var v session.Fault
+	_ = &v
 	isComparable[session.Fault]()
 	var _ *int = &v.Line
 	_ = session.Fault{Line: v.Line}
@@ -188,7 +208,9 @@ func _() { type other string; const _ other = session.FlagTainted }
 func _() { type other string; const _ other = session.FlagUncaptured }
 func _() { type other string; const _ other = session.FlagUntrusted }
 
-func _(v session.GitChange) {
+func _() {
+	var v session.GitChange
+	_ = &v
 	var _ *string = &v.Dir
 	_ = session.GitChange{Dir: v.Dir}
 	var _ *bool = &v.Created
@@ -201,7 +223,9 @@ func _(v session.GitChange) {
 	var _ interface{ UnmarshalJSON(data []byte) error } = *new(*session.GitChange)
 }
 
-func _(v session.GitValue) {
+func _() {
+	var v session.GitValue
+	_ = &v
 	isComparable[session.GitValue]()
 	var _ *string = &v.Name
 	_ = session.GitValue{Name: v.Name}
@@ -215,7 +239,9 @@ func _(v session.GitValue) {
 
 func _() { var _ func(line []byte) string = session.Hash }
 
-func _(v session.Header) {
+func _() {
+	var v session.Header
+	_ = &v
 	isComparable[session.Header]()
 	var _ *string = &v.Type
 	_ = session.Header{Type: v.Type}
@@ -233,7 +259,9 @@ func _(v session.Header) {
 	_ = session.Header{Exec: v.Exec}
 }
 
-func _(v session.Hook) {
+func _() {
+	var v session.Hook
+	_ = &v
 	isComparable[session.Hook]()
 	var _ *string = &v.Event
 	_ = session.Hook{Event: v.Event}
@@ -249,7 +277,9 @@ func _(v session.Hook) {
 	_ = session.Hook{Reason: v.Reason}
 }
 
-func _(v session.Log) {
+func _() {
+	var v session.Log
+	_ = &v
 	var _ *string = &v.Path
 	_ = session.Log{Path: v.Path}
 	var _ *session.Header = &v.Header
@@ -289,7 +319,9 @@ func _() { var _ func(refs []session.Ref, types ...session.Type) []session.Ref =
 func _() { var _ func(path string, blobs session.Blobs) (*session.Log, error) = session.Open }
 func _() { var _ func(path string) (session.Header, error) = session.ReadHeader }
 
-func _(v session.Ref) {
+func _() {
+	var v session.Ref
+	_ = &v
 	isComparable[session.Ref]()
 	var _ *int = &v.ID
 	_ = session.Ref{ID: v.ID}
@@ -305,7 +337,9 @@ func _(v session.Ref) {
 	_ = session.Ref{Untrusted: v.Untrusted}
 }
 
-func _(v session.Restore) {
+func _() {
+	var v session.Restore
+	_ = &v
 	var _ *string = &v.Action
 	_ = session.Restore{Action: v.Action}
 	var _ *int = &v.Turn
@@ -334,7 +368,9 @@ func _(v session.Restore) {
 	var _ interface{ Empty() bool } = *new(session.Restore)
 }
 
-func _(v session.Result) {
+func _() {
+	var v session.Result
+	_ = &v
 	var _ *int = &v.Call
 	_ = session.Result{Call: v.Call}
 	var _ *string = &v.ID
@@ -357,7 +393,9 @@ func _(v session.Result) {
 	_ = session.Result{Todos: v.Todos}
 }
 
-func _(v session.Rule) {
+func _() {
+	var v session.Rule
+	_ = &v
 	isComparable[session.Rule]()
 	var _ *string = &v.Rule
 	_ = session.Rule{Rule: v.Rule}
@@ -367,7 +405,9 @@ func _(v session.Rule) {
 	_ = session.Rule{Source: v.Source}
 }
 
-func _(v session.Seen) {
+func _() {
+	var v session.Seen
+	_ = &v
 	isComparable[session.Seen]()
 	var _ *string = &v.Path
 	_ = session.Seen{Path: v.Path}
@@ -375,7 +415,9 @@ func _(v session.Seen) {
 	_ = session.Seen{Hash: v.Hash}
 }
 
-func _(v session.Settings) {
+func _() {
+	var v session.Settings
+	_ = &v
 	var _ *string = &v.Model
 	_ = session.Settings{Model: v.Model}
 	var _ *string = &v.Mode
@@ -394,7 +436,9 @@ func _(v session.Settings) {
 	_ = session.Settings{System: v.System}
 }
 
-func _(v session.Spend) {
+func _() {
+	var v session.Spend
+	_ = &v
 	isComparable[session.Spend]()
 	var _ *string = &v.Model
 	_ = session.Spend{Model: v.Model}
@@ -408,7 +452,9 @@ func _(v session.Spend) {
 	_ = session.Spend{Total: v.Total}
 }
 
-func _(v session.State) {
+func _() {
+	var v session.State
+	_ = &v
 	isComparable[session.State]()
 	var _ *string = &v.Type
 	_ = session.State{Type: v.Type}
@@ -427,7 +473,9 @@ func _(v session.State) {
 	var _ interface{ FileMode() fs.FileMode } = *new(session.State)
 }
 
-func _(v session.Status) {
+func _() {
+	var v session.Status
+	_ = &v
 	isComparable[session.Status]()
 	_ = (*(string))(&v)
 }
@@ -437,7 +485,9 @@ const _ session.Status = session.StatusError
 const _ session.Status = session.StatusInterrupted
 const _ session.Status = session.StatusOK
 
-func _(v session.Todo) {
+func _() {
+	var v session.Todo
+	_ = &v
 	isComparable[session.Todo]()
 	var _ *string = &v.Text
 	_ = session.Todo{Text: v.Text}
@@ -445,7 +495,9 @@ func _(v session.Todo) {
 	_ = session.Todo{Status: v.Status}
 }
 
-func _(v session.Total) {
+func _() {
+	var v session.Total
+	_ = &v
 	isComparable[session.Total]()
 	var _ *model.Usage = &v.Usage
 	_ = session.Total{Usage: v.Usage}
@@ -457,7 +509,9 @@ func _(v session.Total) {
 	_ = session.Total{Held: v.Held}
 }
 
-func _(v session.Touch) {
+func _() {
+	var v session.Touch
+	_ = &v
 	isComparable[session.Touch]()
 	var _ *string = &v.Path
 	_ = session.Touch{Path: v.Path}
@@ -465,7 +519,9 @@ func _(v session.Touch) {
 	_ = session.Touch{Kind: v.Kind}
 }
 
-func _(v session.Type) {
+func _() {
+	var v session.Type
+	_ = &v
 	isComparable[session.Type]()
 	_ = (*(string))(&v)
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/belay/belay/tool"
 )
 
-func _(v tool.Effects) {
+func _() {
+	var v tool.Effects
+	_ = &v
 	var _ *string = &v.Subject
 	_ = tool.Effects{Subject: v.Subject}
 	var _ *[]string = &v.Reads
@@ -20,7 +22,9 @@ func _(v tool.Effects) {
 	_ = tool.Effects{URL: v.URL}
 }
 
-func _(v tool.Handle) {
+func _() {
+	var v tool.Handle
+	_ = &v
 	isComparable[tool.Handle]()
 	var _ interface{ Progress(text string) } = *new(*tool.Handle)
 	var _ interface {
@@ -39,7 +43,9 @@ func _(v tool.Handle) {
 
 func _[A any]() { var _ func(spec tool.Spec[A]) (tool.Tool, error) = tool.New[A] }
 
-func _[A any](v tool.Spec[A]) {
+func _[A any]() {
+	var v tool.Spec[A]
+	_ = &v
 	var _ *string = &v.Name
 	_ = tool.Spec[A]{Name: v.Name}
 	var _ *string = &v.Description
@@ -52,5 +58,7 @@ func _[A any](v tool.Spec[A]) {
 	_ = tool.Spec[A]{Perform: v.Perform}
 }
 
-func _(v tool.Tool) {
+func _() {
+	var v tool.Tool
+	_ = &v
 }

@@ -102,7 +102,7 @@ func (f *testFile) pinType(name string, object *types.TypeName) {
 		declared, used = f.spellTypeParameters(named.TypeParams())
 	}
 	name += used
-	f.compile("\nfunc _%s(v %s) {", declared, name)
+	f.compile("\nfunc _%s() {\nvar v %s\n_ = &v", declared, name)
 	if object.IsAlias() {
 		f.compile("var _ *%s = &v", f.spell(types.Unalias(t)))
 	}
