@@ -51,7 +51,7 @@ func messageParams(id string, params anthropic.MessageNewParams) anthropic.Messa
 	refused := anthropic.NewToolResultBlock("call_b", refusal, true)
 	refused.OfToolResult.CacheControl = breakpoint
 
-	params.Model = anthropic.Model(id)
+	params.Model = id
 	params.MaxTokens = maxTokens
 	params.System = []anthropic.TextBlockParam{{Text: system, CacheControl: breakpoint}}
 	params.Tools = []anthropic.ToolUnionParam{{OfTool: &anthropic.ToolParam{
