@@ -35,7 +35,7 @@ linters:
         front-ends:
           files: ["**/internal/ui/**"]
           deny:
-            - { pkg: github.com/belay/belay/internal/workspace/gate, desc: front ends consume the SDK }
+            - { pkg: github.com/belay/belay/internal/gate, desc: front ends consume the SDK }
             - { pkg: github.com/belay/belay/internal/tools, desc: front ends consume the SDK }
             - { pkg: github.com/belay/belay/internal/agent/loop, desc: front ends consume the SDK }
         templates:

@@ -3,14 +3,10 @@ package belay
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 
-	"github.com/belay/belay/internal/agent/loop"
-	"github.com/belay/belay/internal/shell"
-	"github.com/belay/belay/internal/workspace/gate"
-	"github.com/belay/belay/model"
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/session"
 )
 
@@ -29,33 +25,12 @@ type Call struct {
 // decided, logged and captured like the model's calls. A denial or a tool's
 // failure is the result's status, not an error.
 func (a *Agent) Call(ctx context.Context, call Call) (session.Result, error) {
-	ctx, leave, err := a.enter(ctx, false)
-	if err != nil {
-		return session.Result{}, err
-	}
-	defer leave()
-	if err := a.ensureLogged(); err != nil {
-		return session.Result{}, err
-	}
-	result, err := a.user.Direct(ctx, call.Tool, string(call.Args), call.Approved)
-	if call.Share && err == nil {
-		a.share(fmt.Sprintf("The user called %s with %s. The result:", call.Tool, a.Redact(string(call.Args))), result)
-	}
-	return result, errors.Join(err, a.gate.Saved())
-}
-
-func (a *Agent) share(preface string, result session.Result) {
-	message := loop.NoteOn(preface, result.Text)
-	if len(result.Images) > 0 {
-		message.Blocks = append(message.Blocks, model.Block{Type: model.Image, Images: result.Images})
-	}
-	a.tell(message)
-}
-
-func (a *Agent) ensureLogged() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.logSettings("")
+	return a.inner.Call(ctx, agent.Call{
+		Tool:     call.Tool,
+		Args:     string(call.Args),
+		Approved: call.Approved,
+		Share:    call.Share,
+	})
 }
 
 // Exec runs a command of the person's own, with their environment and these
@@ -63,25 +38,10 @@ func (a *Agent) ensureLogged() error {
 // call. It needs no approval, but a denial is an error. Exec waits for all that
 // the command starts, and returns the command's exit status.
 func (a *Agent) Exec(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	if len(argv) == 0 {
-		return 0, errors.New("there is no command to run")
-	}
-	ctx, leave, err := a.enter(ctx, true)
-	if err != nil {
-		return 0, err
-	}
-	defer leave()
-	a.log.MarkExec()
-	if err := a.ensureLogged(); err != nil {
-		return 0, err
-	}
-	prompt := loop.Note("The user runs: " + a.Redact(shell.Quote(argv)))
-	if err := a.main.Add(session.Entry{Type: session.TypePrompt, Body: session.Body{Message: &prompt}}); err != nil {
-		return 0, err
-	}
-	code, err := a.user.Exec(ctx, argv, gate.Terminal{Stdin: stdin, Stdout: stdout, Stderr: stderr})
-	return code, errors.Join(err, a.gate.Flush())
+	return a.inner.Exec(ctx, argv, gate.Terminal{Stdin: stdin, Stdout: stdout, Stderr: stderr})
 }
 
 // Files lists the files in the launch directory that git does not ignore and no rule hides, for completion.
-func (a *Agent) Files(ctx context.Context) ([]string, error) { return a.gate.Files(ctx) }
+func (a *Agent) Files(ctx context.Context) ([]string, error) {
+	return a.inner.Files(ctx)
+}

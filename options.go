@@ -3,9 +3,27 @@ package belay
 import (
 	"context"
 
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/setup"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/tool"
+)
+
+// The profiles of [Options.Sandbox] and [Agent.SetSandbox].
+const (
+	// SandboxWorkspaceWrite lets commands write the workspace, the temp directory and build caches. It is the default.
+	SandboxWorkspaceWrite = "workspace-write"
+	// SandboxReadOnly lets commands write only the temp directory, and reach only loopback.
+	SandboxReadOnly = "read-only"
+	// SandboxStrict lets commands write the workspace, but not read the home or reach beyond loopback.
+	SandboxStrict = "strict"
+	// SandboxOff confines nothing.
+	SandboxOff = "off"
+	// SandboxWasm confines searches and parsing, but no command.
+	SandboxWasm = "wasm"
 )
 
 // Options configures an [Agent]. What is set here outranks settings files;
@@ -60,8 +78,7 @@ type Options struct {
 	// reaches the workspace unapproved, and a denial discards what followed.
 	Speculate bool
 
-	// Sandbox is "workspace-write", "read-only", "strict" or "off"; or "wasm",
-	// which confines searches and parsing but no command. What is named here and cannot be had is an error.
+	// Sandbox is a profile, such as [SandboxStrict]. What is named here and cannot be had is an error.
 	Sandbox string
 	// NoWasm keeps searches and parsing out of the Wasm sandbox.
 	NoWasm bool
@@ -86,7 +103,7 @@ type Options struct {
 	Record string
 	// Cassette names a cassette, or a session's log, to play in place of a model.
 	// Its calls are decided by the policy in force and get their recorded results:
-	// nothing is sent or performed. A prompt or a decision that differs is an error.
+	// nothing is sent or performed. A prompt or a decision that differs is [ErrDiverged].
 	Cassette string
 
 	// Resume continues a session: an id or a unique prefix, with @ENTRY to go on from an earlier entry.
@@ -102,4 +119,51 @@ type MCPServer struct {
 	Env     map[string]string
 	URL     string
 	Headers map[string]string
+}
+
+func (o Options) config() agent.Config {
+	return agent.Config{
+		Setup: setup.Request{
+			Dir:          o.Dir,
+			AddDirs:      o.AddDirs,
+			Home:         o.Home,
+			Env:          o.Env,
+			LoadSettings: o.LoadSettings,
+			TrustProject: o.TrustProject,
+			Mode:         o.Mode,
+			Rules:        o.Rules,
+			Precedence:   o.Precedence,
+			Speculate:    o.Speculate,
+			Sandbox:      o.Sandbox,
+			NoWasm:       o.NoWasm,
+			MaxCost:      o.MaxCost,
+			MaxSteps:     o.MaxSteps,
+			Canaries:     o.Canaries,
+		},
+		Session: agent.SessionChoice{Resume: o.Resume, Continue: o.Continue, DryRun: o.DryRun},
+		Models: agent.ModelChoice{
+			Model:    o.Model,
+			Connect:  o.Connect,
+			BaseURL:  o.BaseURL,
+			Provider: o.Provider,
+			Models:   o.Models,
+		},
+		Tools:        o.toolChoice(),
+		Instructions: o.Instructions,
+		Record:       o.Record,
+		Cassette:     o.Cassette,
+		Approve:      approver(o.Approve),
+		StoreRule:    o.StoreRule,
+	}
+}
+
+func (o Options) toolChoice() agent.ToolChoice {
+	choice := agent.ToolChoice{BuiltIn: o.Tools, Servers: map[string]config.MCPServer{}}
+	for _, custom := range o.CustomTools {
+		choice.Custom = append(choice.Custom, gate.Tool(custom))
+	}
+	for name, s := range o.MCPServers {
+		choice.Servers[name] = config.MCPServer{Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers}
+	}
+	return choice
 }

@@ -146,6 +146,14 @@ type Call struct {
 
 	// More marks a further decision on a call that asked for more while running.
 	More bool `json:"more,omitempty"`
+	// Effects are what the call declared that it would do, and so what was decided.
+	Effects []Effect `json:"effects,omitempty"`
+}
+
+// Effect is one thing that a call declares.
+type Effect struct {
+	Kind   string `json:"kind"`   // read, write, run or fetch
+	Target string `json:"target"` // a path with its links followed, a command line or a URL
 }
 
 // The flags of a call.

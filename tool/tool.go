@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/belay/belay/internal/workspace/gate"
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 )
@@ -128,7 +128,7 @@ func (h *Handle) WriteFile(path string, data []byte) error { return h.gate.Write
 // Run runs the call's Command in the sandbox until it ends, ctx ends or an hour
 // has passed. It returns the start and end of what the command printed.
 func (h *Handle) Run(ctx context.Context, command string) (output string, exitCode int, err error) {
-	ran, err := h.gate.Run(ctx, command, time.Hour)
+	ran, err := h.gate.Run(ctx, command, gate.Limits{Command: time.Hour, Job: gate.DefaultJobLimit})
 	return ran.Output, ran.Code, err
 }
 

@@ -10,17 +10,17 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// landed is a record of changes that is in effect in a workspace.
-type landed struct {
+// Landed is a record of changes that is in effect in a workspace.
+type Landed struct {
 	*Changes
 	Session string
 	Tree    restore.Tree
 	At      time.Time
 }
 
-// around reads the sessions that worked on path, and returns their changes that
+// Around reads the sessions that worked on path, and returns their changes that
 // are in effect, oldest first.
-func around(home *store.Home, workspace, path string) (made []landed, unread []error, err error) {
+func Around(home *store.Home, workspace, path string) (made []Landed, unread []error, err error) {
 	all, err := home.List("")
 	for _, stored := range all {
 		header, err := session.ReadHeader(stored.Path)
@@ -44,7 +44,7 @@ func around(home *store.Home, workspace, path string) (made []landed, unread []e
 		_ = log.Close() // it was only read
 		made, unread = append(made, h.made(tree)...), append(unread, h.Unread...)
 	}
-	slices.SortStableFunc(made, func(a, b landed) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(made, func(a, b Landed) int { return a.At.Compare(b.At) })
 	return made, unread, err
 }
 
@@ -56,7 +56,7 @@ func nested(path, dir string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func (h *History) made(tree restore.Tree) (made []landed) {
+func (h *History) made(tree restore.Tree) (made []Landed) {
 	restored := map[int]time.Time{}
 	for _, r := range h.Restores {
 		for _, entry := range r.Done {
@@ -69,7 +69,7 @@ func (h *History) made(tree restore.Tree) (made []landed) {
 		if !later {
 			at = changes.Time
 		}
-		made = append(made, landed{changes, h.Log.Header.ID, tree, at})
+		made = append(made, Landed{changes, h.Log.Header.ID, tree, at})
 	}
 	return made
 }

@@ -55,7 +55,7 @@ func Blame(home *store.Home, workspace, path string) (blamed []Blamed, unread []
 	if err != nil {
 		return nil, nil, err
 	}
-	made, unread, err := around(home, workspace, path)
+	made, unread, err := Around(home, workspace, path)
 	return follow(home.Blobs, made, path, data), unread, err
 }
 
@@ -77,7 +77,7 @@ func readText(path string) ([]byte, error) {
 	return data, nil
 }
 
-func follow(blobs session.Blobs, made []landed, path string, data []byte) []Blamed {
+func follow(blobs session.Blobs, made []Landed, path string, data []byte) []Blamed {
 	t := &trail{blobs: blobs, path: path, text: bareLines(data), open: map[int][]*Blamed{}}
 	t.replaced = map[[2]string]int{}
 	for i, m := range slices.Backward(made) {
@@ -121,7 +121,7 @@ func bareLines(data []byte) []string {
 }
 
 // step goes back over record n, if that touched the file, and returns the record that it is now before.
-func (t *trail) step(made []landed, n int) (touched bool, before int) {
+func (t *trail) step(made []Landed, n int) (touched bool, before int) {
 	m := made[n]
 	name := m.Tree.Name(t.path)
 	i := slices.IndexFunc(m.Files, func(file session.Change) bool { return file.Path == name })
@@ -153,7 +153,7 @@ func (t *trail) step(made []landed, n int) (touched bool, before int) {
 }
 
 // checksOut reports whether a call only had git bring out what was committed before, by anyone.
-func checksOut(m landed) bool {
+func checksOut(m Landed) bool {
 	if m.Call == nil || m.Call.Tool != "bash" || !strings.Contains(m.Call.Subject, "git") {
 		return false
 	}
@@ -212,7 +212,7 @@ func (t *trail) moveTo(state session.State) (lacking []*Blamed, known bool) {
 }
 
 // source finds the file that the same call renamed or copied to this one.
-func (t *trail) source(m landed, file session.Change) (session.Change, bool) {
+func (t *trail) source(m Landed, file session.Change) (session.Change, bool) {
 	if file.Before.Blob == file.After.Blob {
 		return file, false
 	}
@@ -234,7 +234,7 @@ func (t *trail) source(m landed, file session.Change) (session.Change, bool) {
 }
 
 // renamedByHand finds a file that an agent wrote, that is gone, and that this one resembles.
-func (t *trail) renamedByHand(made []landed, tried map[string]bool) string {
+func (t *trail) renamedByHand(made []Landed, tried map[string]bool) string {
 	compared := 0
 	for _, m := range slices.Backward(made) {
 		for _, file := range m.Files {

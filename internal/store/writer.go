@@ -47,7 +47,7 @@ type Writer struct {
 	dirty  bool
 	closed bool
 	timer  *time.Timer // of the sync that is due
-	lost   error       // of a sync in the background
+	lost   error       // of the first sync that failed
 
 	syncing sync.Mutex
 }
@@ -291,6 +291,7 @@ func (w *Writer) Position() Position {
 }
 
 // Sync makes what was written survive a power cut, blobs first. Appends go on meanwhile.
+// A failure stays: the kernel reports it once, and then takes the lost pages for written.
 func (w *Writer) Sync() error {
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
@@ -298,33 +299,34 @@ func (w *Writer) Sync() error {
 	dirty, file := w.dirty, w.file
 	w.dirty = false
 	w.mu.Unlock()
-	if !dirty {
-		return nil
+	var err error
+	if dirty {
+		err = errors.Join(w.Home.Blobs.Sync(), file.Sync())
 	}
-	if err := errors.Join(w.Home.Blobs.Sync(), file.Sync()); err != nil {
-		return w.unwritable(err)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil && w.lost == nil {
+		w.lost = w.unwritable(err)
 	}
-	return nil
+	return w.lost
 }
 
 // syncDelay lets the steps of a fast model share one sync.
 const syncDelay = 100 * time.Millisecond
 
-// SyncSoon syncs in the background, and returns the failure of an earlier such sync.
+// SyncSoon syncs in the background, and returns the failure of an earlier sync.
 func (w *Writer) SyncSoon() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.timer == nil {
 		w.timer = time.AfterFunc(syncDelay, func() {
-			err := w.Sync()
 			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.timer, w.lost = nil, err
+			w.timer = nil
+			w.mu.Unlock()
+			_ = w.Sync() // its failure stays
 		})
 	}
-	lost := w.lost
-	w.lost = nil
-	return lost
+	return w.lost
 }
 
 // Close syncs the log and gives up the lock.

@@ -8,15 +8,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/workspace/gate"
+	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/plain"
 )
 
 // Time limits, in seconds.
 const (
-	defaultTimeout    = 120
-	backgroundTimeout = 3600
-	longestTimeout    = 24 * 3600
-	longestWait       = 600
+	defaultTimeout = 120
+	longestTimeout = 24 * 3600
+	longestWait    = 600
 )
 
 type bashArgs struct {
@@ -28,14 +28,16 @@ type bashArgs struct {
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-func (args bashArgs) limit() time.Duration {
+// limits applies a timeout that the model gives to the command, and to whatever it leaves running.
+func (args bashArgs) limits() gate.Limits {
 	switch {
 	case args.Timeout > 0:
-		return seconds(min(args.Timeout, longestTimeout))
+		given := seconds(min(args.Timeout, longestTimeout))
+		return gate.Limits{Command: given, Job: given}
 	case args.Background:
-		return seconds(backgroundTimeout)
+		return gate.Limits{Command: gate.DefaultJobLimit, Job: gate.DefaultJobLimit}
 	}
-	return seconds(defaultTimeout)
+	return gate.Limits{Command: seconds(defaultTimeout), Job: gate.DefaultJobLimit}
 }
 
 func bash() gate.Tool {
@@ -56,19 +58,19 @@ func bash() gate.Tool {
 			return gate.Intent{Subject: args.Command, Command: args.Command, Background: args.Background, Escalate: escalate}, nil
 		},
 		Perform: func(ctx context.Context, h *gate.Handle, args bashArgs) (gate.Output, error) {
-			ran, err := h.Run(ctx, args.Command, args.limit())
+			ran, err := h.Run(ctx, args.Command, args.limits())
 			var notes []string
 			switch {
 			case err != nil, ctx.Err() != nil:
 			case args.Background:
 				notes = append(notes, fmt.Sprintf("Started job %d.", ran.Job))
 			case ran.TimedOut:
-				notes = append(notes, fmt.Sprintf("[timed out after %s and was ended; give a longer timeout, or run it in the background]", args.limit()))
+				notes = append(notes, fmt.Sprintf("[timed out after %s and was ended; give a longer timeout, or run it in the background]", args.limits().Command))
 			case ran.Code != 0:
 				notes = append(notes, fmt.Sprintf("[exit status %d]", ran.Code))
 			}
 			if ran.Job != 0 && !args.Background {
-				notes = append(notes, fmt.Sprintf("[it left processes running, as job %d]", ran.Job))
+				notes = append(notes, fmt.Sprintf("[it left processes running, as job %d, for at most %s]", ran.Job, args.limits().Job))
 			}
 			if len(notes) > 0 && ran.Output != "" {
 				ran.Output = strings.TrimSuffix(ran.Output, "\n") + "\n"
@@ -88,6 +90,7 @@ func job() gate.Tool {
 	return gate.Declare(gate.Spec[jobArgs]{
 		Tool: shown("job", "Read a background command's new output, or stop it. With no id, list them.", `
 "id":{"type":"integer"},"wait":{"type":"number","description":"Seconds to wait for its end"},"stop":{"type":"boolean"}`),
+		Class: gate.Waits,
 		Effects: func(args jobArgs) (gate.Intent, error) {
 			switch {
 			case args.ID == 0:
@@ -99,10 +102,34 @@ func job() gate.Tool {
 		},
 		Perform: func(ctx context.Context, h *gate.Handle, args jobArgs) (gate.Output, error) {
 			if args.ID == 0 {
-				return gate.Output{Text: cmp.Or(strings.Join(h.Jobs(), "\n"), "There are no jobs.")}, nil
+				return gate.Output{Text: listJobs(h.Jobs())}, nil
 			}
-			text, err := h.Job(ctx, args.ID, args.Stop, seconds(min(args.Wait, longestWait)))
-			return gate.Output{Text: text}, err
+			state, output, err := h.ReadJob(ctx, args.ID, args.Stop, seconds(min(args.Wait, longestWait)))
+			if state.ID == 0 {
+				return gate.Output{}, err
+			}
+			if output != "" && !strings.HasSuffix(output, "\n") {
+				output += "\n"
+			}
+			return gate.Output{Text: output + describeJob(state)}, err
 		},
 	})
+}
+
+func listJobs(jobs []gate.Job) string {
+	var lines []string
+	for _, job := range jobs {
+		lines = append(lines, describeJob(job))
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "There are no jobs.")
+}
+
+func describeJob(job gate.Job) string {
+	switch {
+	case !job.Ended:
+		return fmt.Sprintf("Job %d is running: %s", job.ID, plain.Line(job.Line, 100))
+	case job.TimedOut:
+		return fmt.Sprintf("Job %d ran out of time and was ended.", job.ID)
+	}
+	return fmt.Sprintf("Job %d has ended with status %d.", job.ID, job.Code)
 }

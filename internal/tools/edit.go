@@ -9,8 +9,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/workspace/gate"
 )
 
 type editArgs struct {

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/config"
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/workspace/gate"
 )
 
 const longestDescription = 300

@@ -11,8 +11,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/workspace/gate"
 )
 
 const (

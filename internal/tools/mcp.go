@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/mcp"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/workspace/gate"
 )
 
 func fromServer(result mcp.Result, err error) (gate.Output, error) {

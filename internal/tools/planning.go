@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/session"
 )
 
@@ -47,8 +47,10 @@ type planArgs struct {
 
 func plan() gate.Tool {
 	return gate.Declare(gate.Spec[planArgs]{
-		Tool:    shown("plan", "In plan mode only: put your finished plan to the user, whose approval ends plan mode.", `"plan":{"type":"string","description":"Markdown"}`, "plan"),
-		Effects: func(args planArgs) (gate.Intent, error) { return gate.Intent{Subject: plain.Line(args.Plan, 80)}, nil },
+		Tool:          shown("plan", "In plan mode only: put your finished plan to the user, whose approval ends plan mode.", `"plan":{"type":"string","description":"Markdown"}`, "plan"),
+		Class:         gate.Waits,
+		MainAgentOnly: true,
+		Effects:       func(args planArgs) (gate.Intent, error) { return gate.Intent{Subject: plain.Line(args.Plan, 80)}, nil },
 		Perform: func(ctx context.Context, h *gate.Handle, args planArgs) (gate.Output, error) {
 			text, err := h.ProposePlan(ctx, args.Plan)
 			return gate.Output{Text: text}, err

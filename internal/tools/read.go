@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/workspace/gate"
 	"github.com/belay/belay/model"
 )
 

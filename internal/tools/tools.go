@@ -5,15 +5,26 @@ package tools
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/workspace/gate"
+	"github.com/belay/belay/internal/gate"
 	"github.com/belay/belay/model"
 )
 
 // Core returns the tools that need no set-up, in the order that the model sees.
 func Core() []gate.Tool {
 	return []gate.Tool{read(), write(), edit(), bash(), grep(), glob(), ls(), job(), fetch(), todo(), plan()}
+}
+
+// Names returns the names of all built-in tools, sorted.
+func Names() []string {
+	names := []string{Agent(nil).Name(), Skill(nil).Name(), WebSearch().Name()}
+	for _, tool := range Core() {
+		names = append(names, tool.Name())
+	}
+	slices.Sort(names)
+	return names
 }
 
 // shown describes a tool. properties is the inside of a JSON Schema's "properties".

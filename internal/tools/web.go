@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/belay/belay/internal/workspace/gate"
+	"github.com/belay/belay/internal/gate"
 )
 
 type fetchArgs struct {
@@ -15,6 +15,7 @@ type fetchArgs struct {
 func fetch() gate.Tool {
 	return gate.Declare(gate.Spec[fetchArgs]{
 		Tool:      shown("fetch", "Get a web page as Markdown.", `"url":{"type":"string"}`, "url"),
+		Class:     gate.Fetches,
 		Untrusted: true,
 		Effects: func(args fetchArgs) (gate.Intent, error) {
 			if args.URL == "" {
@@ -37,12 +38,13 @@ type searchArgs struct {
 func WebSearch() gate.Tool {
 	return gate.Declare(gate.Spec[searchArgs]{
 		Tool:      shown("websearch", "Search the web.", `"query":{"type":"string"}`, "query"),
+		Class:     gate.Fetches,
 		Untrusted: true,
 		Effects: func(args searchArgs) (gate.Intent, error) {
 			if strings.TrimSpace(args.Query) == "" {
 				return gate.Intent{}, errors.New("query is empty.")
 			}
-			return gate.Intent{Subject: args.Query}, nil
+			return gate.Intent{Subject: args.Query, Query: args.Query}, nil
 		},
 		Perform: func(ctx context.Context, h *gate.Handle, _ searchArgs) (gate.Output, error) {
 			text, err := h.WebSearch(ctx)

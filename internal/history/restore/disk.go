@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// typeOther is a socket, a pipe or a device, which no record holds.
-	typeOther = "other"
+	// TypeOther is a socket, a pipe or a device, which no record holds.
+	TypeOther = "other"
 	ownerAll  = 0o700
 )
 
@@ -68,7 +68,26 @@ func (d *disk) look(path string) session.State {
 		return session.State{}
 	}
 	d.infos[path] = info
-	state := session.State{Type: typeOther, Mode: uint32(info.Mode().Perm())}
+	state := Describe(info)
+	switch state.Type {
+	case session.TypeDir:
+		if state.Mode&0o500 != 0o500 && os.Chmod(path, state.FileMode()|0o500) == nil {
+			d.opened = append(d.opened, path)
+		}
+	case session.TypeSymlink:
+		state.Target, err = os.Readlink(path)
+	case session.TypeFile:
+		if state.Size <= MaxCopy {
+			state.Blob, err = sum(path, state)
+		}
+	}
+	d.fail(err)
+	return state
+}
+
+// Describe returns a file's state, without its hash or its link's target.
+func Describe(info fs.FileInfo) session.State {
+	state := session.State{Type: TypeOther, Mode: uint32(info.Mode().Perm())}
 	for i, bit := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
 		if info.Mode()&bit != 0 {
 			state.Mode |= 0o1000 << i
@@ -76,19 +95,14 @@ func (d *disk) look(path string) session.State {
 	}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
-		if state.Type = session.TypeDir; state.Mode&0o500 != 0o500 && os.Chmod(path, state.FileMode()|0o500) == nil {
-			d.opened = append(d.opened, path)
-		}
+		state.Type = session.TypeDir
 	case fs.ModeSymlink:
 		state = session.State{Type: session.TypeSymlink}
-		state.Target, err = os.Readlink(path)
 	case 0:
-		state.Type, state.Size, state.ModTime = session.TypeFile, info.Size(), info.ModTime().UnixNano()
-		if state.Size <= maxCopy {
-			state.Blob, err = sum(path, state)
-		}
+		state.Type = session.TypeFile
+		state.Size = info.Size()
+		state.ModTime = info.ModTime().UnixNano()
 	}
-	d.fail(err)
 	return state
 }
 
@@ -108,8 +122,13 @@ func sum(path string, state session.State) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+	return Hash(file, state.Size)
+}
+
+// Hash returns the blob id of a file of the given size. One that keeps growing is not followed.
+func Hash(file io.Reader, size int64) (string, error) {
 	hash := sha256.New()
-	_, err = io.Copy(hash, io.LimitReader(file, state.Size+1))
+	_, err := io.Copy(hash, io.LimitReader(file, size+1))
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
@@ -137,8 +156,8 @@ func (d *disk) walk(path string, visit func(path string, state session.State)) {
 	}
 }
 
-// sameContents goes by size and time where a side has no hash.
-func sameContents(a, b session.State) bool {
+// SameContents goes by size and time where a side has no hash.
+func SameContents(a, b session.State) bool {
 	switch {
 	case a.Type != b.Type || a.Target != b.Target:
 		return false
@@ -152,5 +171,5 @@ func sameContents(a, b session.State) bool {
 
 // Same reports whether two states hold the same thing with the same mode.
 func Same(a, b session.State) bool {
-	return sameContents(a, b) && (a.Mode == b.Mode || a.Type == session.TypeSymlink)
+	return SameContents(a, b) && (a.Mode == b.Mode || a.Type == session.TypeSymlink)
 }

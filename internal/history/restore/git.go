@@ -68,7 +68,7 @@ func (p *Planner) dropRemovedRepositories() {
 		for _, path := range slices.Sorted(maps.Keys(p.routes)) {
 			name := strings.TrimPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/")
 			moved := p.repos[dir] != nil && p.repos[dir].values[name].Name != ""
-			if found := p.disk.at(path); strings.HasPrefix(name, "refs/") && !moved && found.Type != "" && !sameContents(found, p.routes[path].moves[0].from) {
+			if found := p.disk.at(path); strings.HasPrefix(name, "refs/") && !moved && found.Type != "" && !SameContents(found, p.routes[path].moves[0].from) {
 				p.say(&p.record.Conflicts, dir, name+" has moved since")
 			}
 		}
@@ -104,7 +104,7 @@ func (t Tree) Snapshot(source, name string) ([]session.Change, error) {
 			state.Blob, err = t.Blobs.PutFile(path)
 			d.fail(err)
 		}
-		if state.Type != typeOther {
+		if state.Type != TypeOther {
 			files = append(files, session.Change{Path: name + filepath.ToSlash(path[len(source):]), After: state})
 		}
 	})

@@ -1,5 +1,5 @@
-// Package restore is the one engine behind rewind, redo and apply. It plans how
-// recorded changes meet the tree as it is now, and carries such a plan out.
+// Package restore plans a rewind, a redo or an apply: how recorded changes meet
+// the tree as it is now. The workspace carries such a plan out.
 package restore
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// maxCopy is the largest file of which a copy is kept before it is replaced.
-const maxCopy = 256 << 20
+// MaxCopy is the largest file of which a copy is kept before it is replaced.
+const MaxCopy = 256 << 20
 
 // move takes a path from one state to another.
 type move struct{ from, to session.State }
@@ -124,7 +124,7 @@ func (p *Planner) follow(path string, r *route) session.State {
 	now, merged, clash := found, false, false
 	for _, step := range r.moves {
 		next, ok := p.step(path, now, step)
-		merged, clash = merged || ok && !sameContents(next, step.to) && !sameContents(next, now), clash || !ok
+		merged, clash = merged || ok && !SameContents(next, step.to) && !SameContents(next, now), clash || !ok
 		if now = next; !ok {
 			now = step.to
 		}
@@ -153,16 +153,16 @@ func (p *Planner) step(path string, now session.State, m move) (session.State, b
 	switch {
 	case Same(m.from, m.to), Same(now, m.to):
 		return now, true
-	case Same(now, m.from), m.to.Type != now.Type && sameContents(now, m.from):
+	case Same(now, m.from), m.to.Type != now.Type && SameContents(now, m.from):
 		return m.to, true
 	case now.Type != m.to.Type || now.Type == session.TypeSymlink:
 		return now, false
 	}
 	next, ok := now, true
 	switch {
-	case sameContents(now, m.from):
+	case SameContents(now, m.from):
 		next = m.to
-	case !sameContents(now, m.to) && !sameContents(m.from, m.to):
+	case !SameContents(now, m.to) && !SameContents(m.from, m.to):
 		next, ok = p.merge(path, now, m)
 	}
 	if changed := m.from.Mode ^ m.to.Mode; m.from.Type == now.Type {
@@ -206,7 +206,7 @@ func (p *Planner) contents(path string, state session.State) ([]byte, error) {
 // possible reports whether wanted can replace found with nothing lost, and says why not.
 func (p *Planner) possible(path string, found, wanted session.State) bool {
 	switch needed := wanted.Type == session.TypeFile; {
-	case sameContents(found, wanted):
+	case SameContents(found, wanted):
 	case needed && wanted.Blob == "":
 		p.say(&p.record.Lost, path, "no copy was kept: "+wanted.Skipped)
 		return false
@@ -214,7 +214,7 @@ func (p *Planner) possible(path string, found, wanted session.State) bool {
 		p.say(&p.record.Conflicts, path, "its stored copy is missing or altered")
 		p.say(&p.record.Lost, path, "its stored copy is missing or altered")
 		return false
-	case !p.Force && (found.Type == typeOther || found.Type == session.TypeFile && found.Blob == ""):
+	case !p.Force && (found.Type == TypeOther || found.Type == session.TypeFile && found.Blob == ""):
 		p.say(&p.record.Lost, path, "left, because no copy can be kept of what is there; --force replaces it")
 		return false
 	}

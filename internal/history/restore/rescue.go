@@ -20,7 +20,7 @@ func (p *Planner) findRenamed() {
 	origins, holders := map[mark][]string{}, map[mark][]string{}
 	for _, path := range slices.Sorted(maps.Keys(p.routes)) {
 		found, goal := p.disk.at(path), p.goal(path)
-		if !p.routes[path].taken || sameContents(found, goal) {
+		if !p.routes[path].taken || SameContents(found, goal) {
 			continue
 		}
 		if wanted := (mark{goal.Size, goal.ModTime}); goal.Type == session.TypeFile && goal.Blob == "" {
@@ -80,7 +80,7 @@ func (p *Planner) refillRepositories() {
 // likeness counts the files planned in dir that other holds now.
 func (p *Planner) likeness(dir, other string) (alike int) {
 	for path := range p.routes {
-		if fspath.Within(path, dir) && sameContents(p.goal(path), p.disk.at(other+path[len(dir):])) {
+		if fspath.Within(path, dir) && SameContents(p.goal(path), p.disk.at(other+path[len(dir):])) {
 			alike++
 		}
 	}

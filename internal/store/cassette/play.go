@@ -2,6 +2,7 @@ package cassette
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 	"github.com/belay/belay/session"
 )
 
+// ErrDiverged matches every Divergence.
+var ErrDiverged = errors.New("the run has left the recording")
+
 // Divergence is the first place at which a run leaves a recording.
 type Divergence struct {
 	Turn int    `json:"turn"`
@@ -19,6 +23,9 @@ type Divergence struct {
 	Was  string `json:"recorded"`
 	Is   string `json:"now"`
 }
+
+// Unwrap lets errors.Is find ErrDiverged.
+func (d *Divergence) Unwrap() error { return ErrDiverged }
 
 func (d *Divergence) Error() string {
 	// Show the two from just before where they part.

@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/store/cassette"
+	"github.com/belay/belay/internal/workspace/scratch"
 	"github.com/belay/belay/session"
 )
 
@@ -92,14 +93,14 @@ type culprit struct {
 }
 
 func (a *app) bisectRun(ctx context.Context, s storedSession, options belay.Options, test string, asJSON bool) error {
-	scratch, err := history.NewScratch(s.home, a.readHistory(s, history.ReadChanges), s.dir)
+	copied, err := scratch.New(s.home, a.readHistory(s, history.ReadChanges), s.dir)
 	if err != nil {
 		return err
 	}
-	defer scratch.Close()
+	defer copied.Close()
 	ends := []int{0} // how many of the changes are made after each call
-	for i, changes := range scratch.Own {
-		if i+1 == len(scratch.Own) || scratch.Own[i+1].Call != changes.Call {
+	for i, changes := range copied.Own {
+		if i+1 == len(copied.Own) || copied.Own[i+1].Call != changes.Call {
 			ends = append(ends, i+1)
 		}
 	}
@@ -109,7 +110,7 @@ func (a *app) bisectRun(ctx context.Context, s storedSession, options belay.Opti
 	runs := 0
 	printed := ""
 	passes := func(point int) (bool, error) {
-		others, err := scratch.Build(ends[point], s.id)
+		others, err := copied.Build(ends[point], s.id)
 		if err != nil {
 			return false, err
 		}
@@ -118,12 +119,12 @@ func (a *app) bisectRun(ctx context.Context, s storedSession, options belay.Opti
 			a.warnOfOthers(others)
 		}
 		code := 0
-		code, printed, err = runTest(ctx, s.inScratch(options, scratch), scratch.Temp, test)
+		code, printed, err = runTest(ctx, s.inScratch(options, copied), copied.Temp, test)
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
 		if err == nil && point > 0 {
-			call := describeChange(scratch.Own[ends[point]-1]).Call
+			call := describeChange(copied.Own[ends[point]-1]).Call
 			a.notice(fmt.Sprintf("after call %d: exit status %d", call, code))
 		}
 		return code == 0, err
@@ -153,8 +154,8 @@ func (a *app) bisectRun(ctx context.Context, s storedSession, options belay.Opti
 			bad = middle
 		}
 	}
-	named := describeChange(scratch.Own[ends[good]])
-	named.Changes = history.Touched(scratch.Own[ends[good]:ends[bad]])
+	named := describeChange(copied.Own[ends[good]])
+	named.Changes = history.Touched(copied.Own[ends[good]:ends[bad]])
 	named.Runs = runs
 	return a.printCulprit(named, asJSON)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/store/cassette"
+	"github.com/belay/belay/internal/workspace/scratch"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
@@ -61,12 +62,12 @@ func (a *app) replayCommand() *cobra.Command {
 		if recording != "" {
 			return a.replay(ctx, tape, options, emit)
 		}
-		scratch, err := history.NewScratch(s.home, a.readHistory(s, history.ReadChanges), s.dir)
+		copied, err := scratch.New(s.home, a.readHistory(s, history.ReadChanges), s.dir)
 		if err != nil {
 			return err
 		}
-		defer scratch.Close()
-		others, err := scratch.Build(0, s.id)
+		defer copied.Close()
+		others, err := copied.Build(0, s.id)
 		if err != nil {
 			return err
 		}
@@ -78,7 +79,7 @@ func (a *app) replayCommand() *cobra.Command {
 		}
 		options.Connect = a.connect
 		options.Model = cmp.Or(options.Model, tape.Turns[0].Model)
-		return a.replay(ctx, tape, s.inScratch(options, scratch), emit)
+		return a.replay(ctx, tape, s.inScratch(options, copied), emit)
 	})
 	command.Flags().StringVar(&recording, "cassette", "",
 		"take replies and results from `FILE`; nothing is sent or performed")
@@ -117,10 +118,10 @@ func (s storedSession) optionsToRunAgain(flags *runFlags, recording string) (bel
 }
 
 // inScratch moves options into a scratch tree, and bars the way back.
-func (s storedSession) inScratch(options belay.Options, scratch *history.Scratch) belay.Options {
-	options.Dir = scratch.Dir
-	options.Env = append(os.Environ(), "TMPDIR="+scratch.Temp, "PWD="+scratch.Dir)
-	if !strings.HasPrefix(scratch.Dir, s.dir+string(filepath.Separator)) {
+func (s storedSession) inScratch(options belay.Options, copied *scratch.Copy) belay.Options {
+	options.Dir = copied.Dir
+	options.Env = append(os.Environ(), "TMPDIR="+copied.Temp, "PWD="+copied.Dir)
+	if !strings.HasPrefix(copied.Dir, s.dir+string(filepath.Separator)) {
 		escapeGlob := strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`)
 		literal := escapeGlob.Replace(strings.TrimPrefix(filepath.ToSlash(s.dir), "/"))
 		options.Rules = append(options.Rules, policy.Rule{

@@ -71,3 +71,10 @@ func inNamespace(attr *syscall.SysProcAttr) {
 		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
 	}
 }
+
+// isRunning reports whether a process exists and is neither stopped nor a zombie.
+func isRunning(pid int) bool {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	return len(fields) > 0 && !bytes.ContainsAny(fields[0], "TtZX")
+}

@@ -12,3 +12,5 @@ func (p *Process) members() []int { return nil }
 func (p *Process) Writing() map[string]bool { return nil }
 
 func inNamespace(*syscall.SysProcAttr) {}
+
+func isRunning(int) bool { return false }

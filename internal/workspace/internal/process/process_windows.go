@@ -103,3 +103,9 @@ func (p *Process) signal(bool) {
 
 // copyRest is never needed: a pipe has no deadline here, and is read to its end.
 func copyRest(io.Writer, *os.File, []byte) {}
+
+// Pause does nothing: Windows has no signal that freezes a process.
+func (*Process) Pause() {}
+
+// Resume ends a Pause.
+func (*Process) Resume() {}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/belay/belay/internal/environ"
 	"github.com/belay/belay/internal/store/blob"
 )
 
@@ -17,7 +18,7 @@ type Config struct {
 	UserHome  string
 	Temp      string // empty means the system's
 	Environ   []string
-	EnvPolicy EnvPolicy
+	EnvPolicy environ.Policy
 
 	Blobs       *blob.Store
 	PendingDir  string // the session's own; what is saved mid-call is found there after a crash
@@ -33,16 +34,6 @@ type Config struct {
 	ReadDenied      func(path string) bool // nil if there is no read deny; called from any goroutine
 
 	Overlay string // the directory of a dry run's layers
-}
-
-// EnvPolicy decides which variables a command gets. Patterns may hold * and ?,
-// and ignore case.
-type EnvPolicy struct {
-	Inherit               string // "all" (or empty), "core" or "none"
-	IgnoreDefaultExcludes bool
-	Exclude               []string
-	Set                   map[string]string
-	IncludeOnly           []string
 }
 
 // Status is the sandbox that commands get.

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/belay/belay/internal/git/gitstate"
+	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/workspace/internal/restore"
 	"github.com/belay/belay/session"
 )
 
@@ -151,7 +153,10 @@ func (w *world) restoreGit(changes []session.GitChange, invert bool) (conflicts 
 		plan, err := gitstate.Plan(dir, change.Values, w.Blobs)
 		must(w, err)
 		if conflicts = append(conflicts, plan.Conflicts...); len(plan.Conflicts) == 0 {
-			must(w, plan.Apply())
+			moves := []session.GitChange{{Dir: dir, Values: plan.Values}}
+			left, err := restore.Carry(planner.Tree{Dir: w.Dir, Blobs: w.Blobs}, session.Restore{Changes: session.Changes{Git: moves}})
+			must(w, err)
+			equal(w, len(left), 0)
 		}
 	}
 	return conflicts

@@ -219,5 +219,11 @@ func (p *Process) Stop() {
 	<-p.done
 }
 
+// Pause freezes the command and its survivors until Resume.
+func (p *Process) Pause() { p.launched.Pause() }
+
+// Resume ends a Pause.
+func (p *Process) Resume() { p.launched.Resume() }
+
 // Done is closed when the survivors too have ended.
 func (p *Process) Done() <-chan struct{} { return p.done }

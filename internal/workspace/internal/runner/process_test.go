@@ -267,22 +267,8 @@ func TestNothingLeaksOverManyCalls(t *testing.T) {
 	})
 }
 
-func TestEnvironmentPolicyAppliesInOrder(t *testing.T) {
+func TestCommandsDoNotGetSecrets(t *testing.T) {
 	t.Parallel()
-	environ := []string{"HOME=/h", "CI_JOB=1", "my_Token=t", "PLAIN=p"}
-	for want, policy := range map[string]EnvPolicy{
-		"HOME=/h CI_JOB=1 PLAIN=p":            {},
-		"HOME=/h CI_JOB=1 my_Token=t PLAIN=p": {IgnoreDefaultExcludes: true},
-		"HOME=/h":                             {Inherit: "core"},
-		"API_KEY=set":                         {Inherit: "none", Set: map[string]string{"API_KEY": "set"}},
-		"HOME=/h PLAIN=p CI_X=1":              {Exclude: []string{"ci_*"}, Set: map[string]string{"CI_X": "1"}},
-		"PLAIN=p":                             {IncludeOnly: []string{"PL?IN", "MY_TOKEN"}, Set: map[string]string{"A": "1"}},
-	} {
-		env, _ := policy.apply(environ)
-		got := strings.Replace(strings.Join(env, " "), strings.Join(unattended, " "), "", 1)
-		equal(t, strings.Join(strings.Fields(got), " "), want)
-	}
 	w := newWorld(t, func(c *Config) { c.Environ = append(c.Environ, "AWS_SECRET=s") })
 	equal(t, w.succeeds("echo x$AWS_SECRET").output, "x\n")
-	equal(t, strings.Join(w.runner.Withheld(), " "), "AWS_SECRET=s")
 }

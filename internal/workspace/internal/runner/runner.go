@@ -30,7 +30,6 @@ type Runner struct {
 	real       *capture.Capture // of the real tree, which hooks see
 	supervisor process.Supervisor
 	env        []string
-	withheld   []string
 
 	backend func() (*sandbox.Backend, error)
 	shell   func() ([]string, error)
@@ -75,7 +74,7 @@ func assemble(cfg Config) (*Runner, error) {
 	}
 	cfg = cfg.resolved()
 	r := &Runner{cfg: cfg, running: map[*Process]bool{}}
-	r.env, r.withheld = cfg.EnvPolicy.apply(cfg.Environ)
+	r.env, _ = cfg.EnvPolicy.Apply(cfg.Environ)
 
 	captured := capture.Config{
 		Dir: cfg.Dir, Roots: cfg.Roots, BelayHome: cfg.BelayHome, PendingDir: cfg.PendingDir, Blobs: cfg.Blobs,
@@ -170,9 +169,6 @@ func (r *Runner) SetProfile(profile string, required bool) error {
 
 // SetReadDenied replaces Config.ReadDenied.
 func (r *Runner) SetReadDenied(denied func(path string) bool) { r.sandbox.SetReadDenied(denied) }
-
-// Withheld returns, as NAME=value, the variables that the policy keeps from commands.
-func (r *Runner) Withheld() []string { return r.withheld }
 
 // Status reports the sandbox that commands get.
 func (r *Runner) Status() Status {

@@ -1,0 +1,273 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/agent/loop"
+	"github.com/belay/belay/internal/gate"
+	"github.com/belay/belay/internal/gate/hook"
+	"github.com/belay/belay/model"
+	"github.com/belay/belay/policy"
+	"github.com/belay/belay/session"
+)
+
+const (
+	maxPrompt = 8 << 20
+	// maxContinuations is how often runEnd hooks may send the model back to work in one turn.
+	maxContinuations = 3
+)
+
+// Result is how a turn ended. belay.Result describes the fields.
+type Result struct {
+	Text    string
+	Stop    model.Stop
+	Denials []session.Call
+}
+
+// Prompt runs one turn: the model works on text until it has an answer.
+func (a *Agent) Prompt(ctx context.Context, text string, images []model.Picture) (Result, error) {
+	switch {
+	case strings.TrimSpace(text) == "" && len(images) == 0:
+		return Result{}, errors.New("the prompt is empty")
+	case len(text) > maxPrompt:
+		return Result{}, fmt.Errorf("the prompt is over %d MiB; put it in a file and name the file", maxPrompt>>20)
+	}
+	ctx, end, err := a.begin(ctx, turnWork)
+	if err != nil {
+		return Result{}, err
+	}
+	defer end()
+	defer a.conversation.inbox.dropSteering()
+
+	denials := watchDenials(a.Events)
+	t := &turn{agent: a, conversation: a.conversation, stepsLeft: a.setup.Settings.MaxSteps}
+	reply, err := t.run(ctx, strings.ToValidUTF8(text, "\uFFFD"), images)
+	if errors.Is(err, gate.ErrHookStop) {
+		err = nil
+	}
+	if unrecorded := t.makeDurable(); err == nil {
+		err = unrecorded // after another error, Close reports it
+	}
+	return Result{Text: a.Redact(reply.Message.Text()), Stop: reply.Stop, Denials: denials()}, err
+}
+
+// Steer gives the model more words of the user's at its next step. It reports false if no turn is running.
+func (a *Agent) Steer(text string) bool {
+	if strings.TrimSpace(text) == "" || len(text) > maxPrompt {
+		return false
+	}
+	return a.conversation.inbox.steer(loop.UserText(strings.ToValidUTF8(text, "\uFFFD")))
+}
+
+// Compact replaces the older part of the conversation with a summary.
+func (a *Agent) Compact(ctx context.Context, focus string) error {
+	ctx, end, err := a.begin(ctx, turnWork)
+	if err != nil {
+		return err
+	}
+	defer end()
+	if err := a.conversation.followModel(); err != nil {
+		return err
+	}
+	return a.conversation.loop.Compact(ctx, focus)
+}
+
+func (a *Agent) beforeStep(context.Context) error {
+	if err := a.conversation.followModel(); err != nil {
+		return err
+	}
+	if err := a.gate.NoticeOnce(a.Toolbox.servers.notices()...); err != nil {
+		return err
+	}
+	if err := a.conversation.deliver(a.conversation.inbox.takeAll()); err != nil {
+		return err
+	}
+	return a.log.SyncSoon()
+}
+
+// watchDenials gathers denied calls until stop is called.
+func watchDenials(events *Events) (stop func() []session.Call) {
+	var denials []session.Call
+	refused := map[int]session.Call{}
+	unsubscribe := events.Subscribe(func(event Event) {
+		entry, _ := event.(EntryEvent)
+		switch {
+		case entry.Type == session.TypeCall && entry.Call.Decision == string(policy.Deny):
+			refused[entry.Call.Number] = *entry.Call
+		case entry.Type == session.TypeResult && entry.Result.Status == session.StatusDenied:
+			denials = append(denials, refused[entry.Result.Call])
+		}
+	})
+	return func() []session.Call {
+		events.flush()
+		unsubscribe()
+		events.flush() // a delivery that began before may still hold the handler
+		return denials
+	}
+}
+
+// turn is one prompt and all that follows it.
+type turn struct {
+	agent         *Agent
+	conversation  *conversation
+	stepsLeft     int
+	continuations int
+}
+
+func (t *turn) run(ctx context.Context, text string, images []model.Picture) (model.Reply, error) {
+	if err := t.open(ctx, text, images); err != nil {
+		return model.Reply{}, err
+	}
+	for {
+		reply, err := t.work(ctx)
+		if err != nil {
+			return reply, err
+		}
+		if err := t.remarkOn(reply); err != nil {
+			return reply, err
+		}
+		goesOn, err := t.goesOnAfter(ctx, reply)
+		if err != nil || !goesOn {
+			return reply, err
+		}
+	}
+}
+
+// open puts the prompt, and all that must come before it, into the conversation.
+func (t *turn) open(ctx context.Context, text string, images []model.Picture) error {
+	a, c := t.agent, t.conversation
+	if err := c.followModel(); err != nil {
+		return err
+	}
+	if err := a.cassettes.beginTurn(text, a.Redact); err != nil {
+		return err
+	}
+	a.models.ledger.NewTurn()
+	c.inbox.openSteering()
+	if err := c.refreshInstructions(); err != nil {
+		return err
+	}
+	if err := t.beginRun(ctx); err != nil {
+		return err
+	}
+	if err := c.deliver(c.inbox.takeNotes()); err != nil {
+		return err
+	}
+	if err := c.addPrompt(promptMessage(text, images)); err != nil {
+		return err
+	}
+	c.heard(text)
+	return t.expandCommand(ctx, text)
+}
+
+func promptMessage(text string, images []model.Picture) model.Message {
+	prompt := model.Message{Role: model.User}
+	if strings.TrimSpace(text) != "" {
+		prompt = loop.UserText(text)
+	}
+	if len(images) > 0 {
+		prompt.Blocks = append(prompt.Blocks, model.Block{Type: model.Image, Images: images})
+	}
+	return prompt
+}
+
+// beginRun does what comes before the first prompt of a run.
+func (t *turn) beginRun(ctx context.Context) error {
+	c := t.conversation
+	if c.begun {
+		return nil
+	}
+	c.begun = true
+	outcome, err := c.gate.RunHooks(ctx, hook.Input{Event: hook.SessionStart, Resumed: c.resumed})
+	if err != nil {
+		return err
+	}
+	if said := strings.TrimSpace(outcome.Context + "\n" + outcome.Feedback); said != "" {
+		c.note("A hook adds: " + said)
+	}
+	t.agent.Toolbox.servers.awaitReady(ctx)
+	return nil
+}
+
+// expandCommand gives the model the instructions that a prompt's slash command stands for.
+func (t *turn) expandCommand(ctx context.Context, text string) error {
+	a := t.agent
+	if a.cassettes.player != nil {
+		return nil
+	}
+	command, args, found := a.Toolbox.parseCommand(ctx, text)
+	if !found {
+		return nil
+	}
+	result, err := a.person.Command(ctx, command.tool, args)
+	if err != nil {
+		return err
+	}
+	if result.Status != session.StatusOK {
+		return fmt.Errorf("/%s: %s", command.Name, result.Text)
+	}
+	t.conversation.share("The user's command stands for these instructions. Follow them.", result)
+	return nil
+}
+
+// work runs the loop, again from the fork each time that a speculative edit is refused.
+func (t *turn) work(ctx context.Context) (model.Reply, error) {
+	c := t.conversation
+	for {
+		var reply model.Reply
+		abandoned, err := c.caller.Speculate(ctx, func(ctx context.Context) (err error) {
+			reply, err = c.loop.Run(ctx, &t.stepsLeft)
+			return err
+		})
+		if abandoned == nil {
+			return reply, err
+		}
+		if err := errors.Join(err, c.rebuildAfterRefusal(abandoned)); err != nil {
+			return model.Reply{}, err
+		}
+	}
+}
+
+// remarkOn tells the person when an answer is not all that it seems.
+func (t *turn) remarkOn(reply model.Reply) error {
+	notice := t.agent.gate.Notice
+	switch {
+	case reply.Stop == model.StopLength:
+		return notice("The answer was cut at the model's output limit. Ask it to go on, or raise max_output_tokens.")
+	case reply.Stop == model.StopRefusal:
+		return notice("The model refused to answer.")
+	case strings.TrimSpace(reply.Message.Text()) == "":
+		return notice("The model ended the turn without an answer.")
+	}
+	return nil
+}
+
+// goesOnAfter reports whether a hook, or words that the person has typed, send the model back to work.
+func (t *turn) goesOnAfter(ctx context.Context, reply model.Reply) (bool, error) {
+	c := t.conversation
+	input := hook.Input{Event: hook.RunEnd, Continued: t.continuations > 0, LastMessage: reply.Message.Text()}
+	outcome, err := c.gate.RunHooks(ctx, input)
+	switch {
+	case err != nil || outcome.Stop:
+		return false, err
+	case outcome.Feedback == "":
+		return !c.inbox.closeSteeringIfIdle(), nil
+	case t.continuations == maxContinuations:
+		const message = "A hook still objects after %d more rounds, and the turn ends here: %s"
+		return false, c.gate.Notice(fmt.Sprintf(message, t.continuations, outcome.Feedback))
+	}
+	t.continuations++
+	c.note("A hook says that the work is not finished: " + outcome.Feedback)
+	return true, nil
+}
+
+// makeDurable puts all that the turn did on the disk.
+func (t *turn) makeDurable() error {
+	a := t.agent
+	unrecorded := a.gate.Flush()
+	unsynced := a.log.Sync() // what did reach the log is worth keeping in any case
+	return errors.Join(unrecorded, unsynced, a.cassettes.catchUp(a.log, a.Redact))
+}

@@ -1,0 +1,116 @@
+package gate
+
+import (
+	"github.com/belay/belay/internal/setup"
+	"github.com/belay/belay/policy"
+)
+
+// Who can decide, as the log names them. The policy adds rule, grant and mode.
+const (
+	byBuiltin    = "builtin"
+	byGrant      = "grant"
+	byHook       = "hook"
+	byGuard      = "guard"
+	byClassifier = "classifier"
+	byUser       = "user"
+)
+
+// verdict is a decision of the policy, as hooks, guards, the classifier or the person left it.
+type verdict struct {
+	policy.Decision
+	mode       policy.Mode
+	hookSource string // the file of the hook that decided
+	sandbox    string // the confinement that a command will have
+	taint      string // what the call echoes, and from where
+	feedback   string // the person's words
+}
+
+func (v *verdict) override(action policy.Action, by, reason string) {
+	v.Action = action
+	v.By = by
+	v.Reason = reason
+	v.Rule = nil
+	v.Classify = false
+	v.hookSource = ""
+}
+
+// decide applies the policy, the hooks' answer and the guards. It asks nobody and logs nothing.
+func (g *Gate) decide(r *request) verdict {
+	active := g.policy.Load()
+	v := verdict{mode: active.Mode}
+	if r.plan != nil {
+		v.override(policy.Ask, byBuiltin, "the agent asks to leave plan mode and carry out this plan")
+		return v
+	}
+	v.Decision = active.Decide(g.policyCall(r))
+	applyHook(r, &v)
+	if v.Action != policy.Deny {
+		g.guards.apply(r, &v)
+	}
+	if r.effects.Command != "" {
+		v.sandbox = g.workspace.Confinement(g.command(r.effects, v.ConfineReadOnly))
+	}
+	applyConsent(r, &v)
+	if r.recorded != nil {
+		r.recorded.apply(&v)
+	}
+	return v
+}
+
+// applyHook lets a hook tighten a decision. The policy itself weighs a hook's allow.
+func applyHook(r *request, v *verdict) {
+	tightens := r.hook.Action == policy.Deny || r.hook.Action == policy.Ask
+	if tightens && v.Action != policy.Deny {
+		v.override(r.hook.Action, byHook, r.hook.Reason)
+		v.Suggest = nil
+	}
+	if v.By == byHook {
+		v.hookSource = r.hook.Source
+	}
+}
+
+func applyConsent(r *request, v *verdict) {
+	ownCall := r.consent == personMade && v.Action != policy.Deny
+	allowedAtTheirWish := r.consent == personAsked && v.Action == policy.Allow
+	if ownCall || allowedAtTheirWish {
+		v.override(policy.Allow, byUser, "the user's own call")
+	}
+}
+
+// policyCall describes a request to the policy.
+func (g *Gate) policyCall(r *request) policy.Call {
+	call := policy.Call{
+		Tool:        r.entry.Tool,
+		Subject:     r.effects.Subject,
+		Effects:     r.effects.list,
+		Escalated:   r.effects.Escalate,
+		HookAllowed: r.hook.Action == policy.Allow || r.consent == personAsked,
+		ReadOnly:    r.traits.foreign && r.traits.class == Reads,
+	}
+	if r.effects.Command != "" {
+		call.Line = &r.effects.line
+		call.NoSandbox = g.workspace.SandboxMissing() || g.PowerShell()
+		call.Confined = g.workspace.Confinement(g.command(r.effects, false)) != setup.ProfileOff
+	}
+	return call
+}
+
+// Preview returns what the policy answers for a tool and its intent, given a
+// person to ask and a working sandbox. It runs no hook or guard, and logs nothing.
+func (g *Gate) Preview(toolName string, intent Intent) policy.Decision {
+	caller := g.NewCaller()
+	tool, _ := caller.findTool(toolName) // rules apply to tools that are not loaded, too
+	r := &request{traits: tool.traits}
+	r.entry.Tool = toolName
+	var err error
+	r.effects, err = g.resolve(intent, caller.shell)
+	if err != nil {
+		return builtinDenial(err.Error()).Decision
+	}
+	call := g.policyCall(r)
+	call.NoSandbox = g.PowerShell()
+	if intent.Command != "" {
+		call.Confined = g.Sandbox().Profile != setup.ProfileOff && !g.command(r.effects, false).Unconfined
+	}
+	return g.policy.Load().Decide(call)
+}

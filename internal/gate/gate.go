@@ -1,0 +1,173 @@
+// Package gate is the one pipeline. Every call, whoever makes it, is resolved
+// (effects.go), admitted (admit.go), performed through a Handle (handle.go) and
+// recorded. call.go takes a call through those steps.
+package gate
+
+import (
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/belay/belay/internal/gate/hook"
+	"github.com/belay/belay/internal/lock"
+	"github.com/belay/belay/internal/setup"
+	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/store/cassette"
+	"github.com/belay/belay/internal/wasm"
+	"github.com/belay/belay/internal/workspace"
+	"github.com/belay/belay/policy"
+	"github.com/belay/belay/session"
+)
+
+// Config assembles a gate.
+type Config struct {
+	Setup    *setup.Setup
+	Log      *store.Writer
+	LastCall int // the number of the session's last call so far
+	// Player, if set, gives each call its recorded result, and none is performed.
+	Player *cassette.Player
+	Host   Host
+}
+
+// Host is what the gate needs of the agent above it.
+type Host struct {
+	Tools func() []Tool
+	// Ask puts a question to the person; nil means that there is nobody. An error ends the turn.
+	Ask func(context.Context, Question) (Answer, error)
+	// Classify judges a call in auto mode.
+	Classify func(context.Context, Case) (allow bool, reason string, err error)
+	// Delegate runs a sub-agent's task and returns its answer.
+	Delegate func(ctx context.Context, parent *Caller, call int, name, prompt string) (string, error)
+	// LeavePlanMode follows the approval of a plan, and returns the new mode.
+	LeavePlanMode func() (policy.Mode, error)
+	// ShowOutput receives a running call's output.
+	ShowOutput func(call int, text string)
+	// ExplainRestore logs what the model must be told of a restore.
+	ExplainRestore func(session.Restore) error
+}
+
+// Gate serves one session. It is safe for concurrent use.
+type Gate struct {
+	setup     *setup.Setup
+	log       *store.Writer
+	player    *cassette.Player
+	host      Host
+	workspace *workspace.Workspace
+	hooks     *hook.Runner
+	guards    *guards
+
+	policy   atomic.Pointer[activePolicy]
+	lastCall atomic.Int64
+
+	questionLock     *lock.Lock   // one question at a time
+	classifierBlocks atomic.Int64 // calls that the classifier has refused in a row
+	noticed          sync.Map     // the texts that NoticeOnce has given
+}
+
+// activePolicy is a compiled policy, with the controls that it came from.
+type activePolicy struct {
+	*policy.Policy
+	setup.Controls
+}
+
+// New returns a gate. Give it controls with SetControls before its first call.
+func New(cfg Config) (*Gate, error) {
+	g := &Gate{setup: cfg.Setup, log: cfg.Log, player: cfg.Player, host: cfg.Host, questionLock: lock.New()}
+	g.lastCall.Store(int64(cfg.LastCall))
+	var err error
+	g.workspace, err = workspace.Open(workspace.Config{Setup: cfg.Setup, Log: cfg.Log, Notice: g.Notice})
+	if err != nil {
+		return nil, err
+	}
+	g.hooks = g.newHookRunner()
+	g.guards = newGuards(cfg.Setup, g.foundInWorkspace)
+	return g, nil
+}
+
+// Close ends what is still running, and records what it changed.
+func (g *Gate) Close() error { return g.workspace.Close() }
+
+// SetControls puts a mode and rules in force for the calls not yet decided, if they are
+// sound. readable lists further directories that may be read without approval.
+func (g *Gate) SetControls(controls setup.Controls, readable []string) error {
+	compiled, err := g.setup.Policy(controls, append([]string{g.workspace.OutputDir()}, readable...))
+	if err != nil {
+		return err
+	}
+	g.policy.Store(&activePolicy{compiled, controls})
+	if compiled.HasReadDeny() {
+		g.workspace.SetReadDenied(compiled.ReadDenied)
+	} else {
+		g.workspace.SetReadDenied(nil)
+	}
+	return nil
+}
+
+// InsideCallback reports whether the caller is a host's code, such as an approver
+// or a custom tool, for which the gate is waiting with a lock held.
+func (g *Gate) InsideCallback(ctx context.Context) bool {
+	return g.questionLock.InsideCallback(ctx) || g.workspace.InsideCallback(ctx)
+}
+
+func (g *Gate) record(agent string, kind session.Type, body session.Body) error {
+	_, err := g.log.Append(session.Entry{Type: kind, Agent: agent, Body: body})
+	return err
+}
+
+// Notice tells the person something, on the record.
+func (g *Gate) Notice(text string) error {
+	return g.record("", session.TypeNotice, session.Body{Notice: g.Redact(text)})
+}
+
+// NoticeOnce is Notice for what needs saying only once in a run.
+func (g *Gate) NoticeOnce(texts ...string) error {
+	for _, text := range texts {
+		if _, given := g.noticed.LoadOrStore(text, true); given {
+			continue
+		}
+		if err := g.Notice(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Redact replaces the session's secrets in text.
+func (g *Gate) Redact(text string) string { return g.setup.Redactor().Redact(text) }
+
+// Redacting returns a writer that redacts across writes. Closing it sends on what it held back.
+func (g *Gate) Redacting(w io.Writer) io.WriteCloser { return g.setup.Redactor().Writer(w) }
+
+// What follows is all that the layers above may ask of the workspace without a call.
+
+type (
+	// Sandbox is the confinement that commands get.
+	Sandbox = workspace.Sandbox
+	// Check is one finding about this machine.
+	Check = workspace.Check
+)
+
+// Diagnose tries each mechanism on this machine.
+func Diagnose(s *setup.Setup) []Check { return workspace.Diagnose(s) }
+
+// Sandbox reports the confinement that commands get.
+func (g *Gate) Sandbox() Sandbox { return g.workspace.Sandbox() }
+
+// SetProfile changes the sandbox for later calls.
+func (g *Gate) SetProfile(profile string) error { return g.workspace.SetProfile(profile) }
+
+// Wasm returns the Wasm sandbox if it is in use, and otherwise nil.
+func (g *Gate) Wasm() *wasm.Sandbox { return g.workspace.Wasm() }
+
+// PowerShell reports whether commands run in PowerShell.
+func (g *Gate) PowerShell() bool { return g.workspace.PowerShell() }
+
+// Flush records all changes so far, those of jobs too.
+func (g *Gate) Flush() error { return g.workspace.Flush() }
+
+// Saved returns when the changes of the calls that have ended are on the record.
+func (g *Gate) Saved() error { return g.workspace.Saved() }
+
+// Recover records what calls had changed when a crash cut them off, and returns that in words, by call.
+func (g *Gate) Recover() (map[int]string, error) { return g.workspace.Recover() }

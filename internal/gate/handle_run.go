@@ -1,0 +1,89 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/workspace"
+)
+
+// DefaultJobLimit is how long a job may run unless its call says otherwise.
+const DefaultJobLimit = time.Hour
+
+// Limits bound a command's time.
+type Limits struct {
+	// Command is for the command itself.
+	Command time.Duration
+	// Job is for all that outlives the call, counted from the command's start.
+	Job time.Duration
+}
+
+type (
+	// Ran is how a command went.
+	Ran = workspace.Ran
+	// Job is a job's state.
+	Job = workspace.Job
+)
+
+// Run runs an approved command line under the sandbox, and captures what it changes.
+func (h *Handle) Run(ctx context.Context, line string, limits Limits) (Ran, error) {
+	command, approved, err := h.approvedCommand(line)
+	if err != nil {
+		return Ran{}, err
+	}
+	command.Timeout = limits.Command
+	ran, err := h.change.Run(ctx, command, workspace.RunOptions{
+		Show:      func(text string) { h.gate.host.ShowOutput(h.call.entry.Number, text) },
+		JobLimit:  limits.Job,
+		Untrusted: approved.line.Network,
+	})
+	if err != nil || command.Background {
+		return ran, h.fromWorkspace(err)
+	}
+	h.untrusted = h.untrusted || approved.line.Network
+	if note := h.call.caller.shell.follow(command.Dir, ran.Dir); note != "" {
+		h.note("[" + note + "]")
+	}
+	return ran, h.reportCommand(ran.Report)
+}
+
+func (h *Handle) approvedCommand(line string) (workspace.Command, approvedEffects, error) {
+	i := slices.IndexFunc(h.approved, func(a approvedEffects) bool { return a.Command == line })
+	if i < 0 || line == "" || h.closed || h.change == nil {
+		return workspace.Command{}, approvedEffects{}, errors.New("that command line was not approved for this call")
+	}
+	approved := h.approved[i]
+	command := h.gate.command(approved.resolvedEffects, approved.verdict.ConfineReadOnly)
+	if h.gate.workspace.Confinement(command) != approved.verdict.sandbox {
+		return command, approved,
+			errors.New("The sandbox was changed after this command was approved, so it did not run. Send it again.")
+	}
+	return command, approved, nil
+}
+
+// reportCommand also tells the model which files changed, since it did not name them itself.
+func (h *Handle) reportCommand(report workspace.Report) error {
+	if len(report.Touched) > 0 {
+		h.note("[changed: " + workspace.DescribeTouched(report.Touched) + "]")
+	}
+	return h.report(report)
+}
+
+// Jobs returns the jobs whose end the model has not seen.
+func (h *Handle) Jobs() []Job { return h.gate.workspace.Jobs() }
+
+// ReadJob returns a job's state and its new output, after stopping it or waiting up to wait for its end.
+func (h *Handle) ReadJob(ctx context.Context, id int, stop bool, wait time.Duration) (Job, string, error) {
+	news, err := h.gate.workspace.ReadJob(ctx, id, stop, wait)
+	if errors.Is(err, workspace.ErrNoJob) {
+		err = fmt.Errorf("There is no job %d. Call job with no id to list them; jobs end when Belay exits.", id)
+	}
+	if err != nil {
+		return Job{}, "", h.fromWorkspace(err)
+	}
+	h.untrusted = news.Untrusted
+	return news.Job, news.Output, h.reportCommand(news.Report)
+}

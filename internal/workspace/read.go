@@ -1,0 +1,110 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/shell"
+	"github.com/belay/belay/internal/workspace/internal/files"
+)
+
+// MaxFileSize is the largest file that is read whole, or searched.
+const MaxFileSize = files.MaxSize
+
+type (
+	// Entry is a name in a directory.
+	Entry = files.Entry
+	// Query is a search.
+	Query = files.Query
+	// Found is the result of a search.
+	Found = files.Found
+)
+
+// Locate returns a name's absolute path, and that path with links resolved as a call will see them.
+func (w *Workspace) Locate(name string) (path, target string, err error) {
+	if strings.ContainsRune(name, 0) {
+		return "", "", errors.New("A path cannot hold a NUL character.")
+	}
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		name = w.setup.UserHome + name[1:]
+	}
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(w.setup.Dir, name)
+	}
+	path = filepath.Clean(name)
+	if shadow := w.runner.View(); shadow != nil {
+		target, err = shadow.Resolve(path)
+		return path, target, err
+	}
+	return path, shell.Resolve(path), nil
+}
+
+// IsDir reports whether a call would find a directory at path.
+func (w *Workspace) IsDir(path string) bool { return w.tree().IsDir(path) }
+
+// Exists reports whether something is at path in the real tree.
+func (w *Workspace) Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// OpenWithin opens a real file, and gives its size. No link can lead the read out of root.
+func OpenWithin(root, path string) (io.ReadCloser, int64, error) {
+	return files.Tree{Roots: []string{root}}.Open(path)
+}
+
+func (w *Workspace) tree() files.Tree {
+	return files.Tree{Roots: append(slices.Clip(w.setup.Roots), w.setup.Temp), Shadow: w.runner.View()}
+}
+
+// View is the files as one call reads them. Its paths are absolute, with links resolved.
+type View struct {
+	workspace *Workspace
+	tree      files.Tree
+}
+
+// View returns the files with drafts laid over them. Listings and searches leave out what is hidden.
+func (w *Workspace) View(drafts map[string][]byte, hidden func(path string) bool) View {
+	tree := w.tree()
+	tree.Drafts = drafts
+	tree.Hidden = hidden
+	return View{workspace: w, tree: tree}
+}
+
+// Open opens a regular file, and gives its size.
+func (v View) Open(path string) (io.ReadCloser, int64, error) { return v.tree.Open(path) }
+
+// ReadFile reads a whole file of at most MaxFileSize.
+func (v View) ReadFile(path string) ([]byte, error) { return v.tree.ReadFile(path) }
+
+// ReadDir lists a directory by name.
+func (v View) ReadDir(dir string) ([]Entry, error) { return v.tree.ReadDir(dir) }
+
+// Glob returns the files below dir that match, named as people know them.
+func (v View) Glob(ctx context.Context, dir, glob string) ([]string, error) {
+	paths, err := v.tree.Glob(ctx, dir, glob)
+	for i := range paths {
+		paths[i] = v.workspace.setup.Display(paths[i])
+	}
+	return paths, err
+}
+
+// Sandboxed returns a view whose searches match in the Wasm sandbox, if that is in use.
+func (v View) Sandboxed() View {
+	v.tree.Guest = v.workspace.Wasm()
+	return v
+}
+
+// Grep searches, and names the files as people know them.
+func (v View) Grep(ctx context.Context, query Query) (Found, error) {
+	found, err := v.tree.Grep(ctx, query)
+	for i := range found.Files {
+		found.Files[i].Path = v.workspace.setup.Display(found.Files[i].Path)
+	}
+	return found, err
+}

@@ -1,0 +1,92 @@
+package workspace
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+
+	"github.com/belay/belay/internal/fspath"
+	"github.com/belay/belay/internal/setup"
+	"github.com/belay/belay/internal/wasm"
+	"github.com/belay/belay/internal/workspace/internal/process"
+	"github.com/belay/belay/internal/workspace/internal/runner"
+)
+
+var errNoWasm = errors.New("the Wasm sandbox was asked for, and this run is without it " +
+	"(--no-wasm-sandbox, or a build with -tags nowasm); choose another with --sandbox")
+
+// Sandbox is the confinement that commands get.
+type Sandbox = runner.Status
+
+// Sandbox reports the confinement that commands get.
+func (w *Workspace) Sandbox() Sandbox {
+	status := w.runner.Status()
+	if !w.wasmChosen.Load() {
+		return status
+	}
+	status.Profile = setup.ProfileWasm
+	if status.Backend != "" {
+		return status
+	}
+	notice := "the Wasm sandbox covers searches and parsing only: commands run unconfined"
+	if w.wasm == nil {
+		notice = "with Wasm switched off there is no sandbox: commands run unconfined"
+	}
+	status.Notices = append(status.Notices, notice)
+	return status
+}
+
+// SandboxMissing reports that commands should be confined and cannot be.
+func (w *Workspace) SandboxMissing() bool {
+	sandbox := w.Sandbox()
+	return sandbox.Backend == "" && sandbox.Profile != setup.ProfileOff
+}
+
+// Wasm returns the Wasm sandbox if it was chosen or stands in for a missing one, and otherwise nil.
+func (w *Workspace) Wasm() *wasm.Sandbox {
+	if w.wasmChosen.Load() || w.SandboxMissing() {
+		return w.wasm
+	}
+	return nil
+}
+
+// SetProfile changes the sandbox for later calls.
+func (w *Workspace) SetProfile(profile string) error {
+	if profile == setup.ProfileWasm && w.wasm == nil {
+		return errNoWasm
+	}
+	if err := w.runner.SetProfile(commandProfile(profile), true); err != nil {
+		return err
+	}
+	w.wasmChosen.Store(profile == setup.ProfileWasm)
+	return nil
+}
+
+// commandProfile is the profile that commands get under a choice.
+func commandProfile(choice string) string {
+	if choice == setup.ProfileWasm {
+		return setup.ProfileOff
+	}
+	return choice
+}
+
+// SetReadDenied tells the sandbox which paths commands may not read; nil means none.
+func (w *Workspace) SetReadDenied(denied func(path string) bool) { w.runner.SetReadDenied(denied) }
+
+// Confinement returns what a command would have: "PROFILE/BACKEND" or "off".
+func (w *Workspace) Confinement(command Command) string { return w.runner.Confinement(command) }
+
+// PowerShell reports whether commands run in PowerShell. The analysis reads them as Bash, so it cannot vouch for any.
+func (w *Workspace) PowerShell() bool {
+	if runtime.GOOS != "windows" {
+		return false
+	}
+	argv, _ := process.Shell(w.setup.Environ, nil)
+	return !slices.Contains(argv, "-c")
+}
+
+// Shell returns the argv that runs a line, or nil if there is no shell. It is never one from the workspace.
+func (w *Workspace) Shell() []string {
+	argv, _ := process.Shell(w.setup.Environ, func(dir string) bool { return fspath.Within(dir, w.setup.Dir) })
+	return argv
+}
