@@ -25,9 +25,15 @@ func TestSessionsOfOneConnectionKeepTheirAnswersApart(t *testing.T) {
 		if len(request.Messages) > 1 {
 			return modeltest.Step{Text: "Done."}
 		}
-		return modeltest.Step{Calls: []modeltest.Call{{Name: "write", Args: fmt.Sprintf(`{"path":%q,"content":"x"}`, request.Messages[0].Text())}}}
+		args := fmt.Sprintf(`{"path":%q,"content":"x"}`, request.Messages[0].Text())
+		return modeltest.Step{Calls: []modeltest.Call{{Name: "write", Args: args}}}
 	})
-	host := &Host{Options: belay.Options{Provider: provider, Env: []string{"HOME=" + home}}, Home: store.At(home), MaxSessions: 8, Log: slog.New(slog.DiscardHandler)}
+	host := &Host{
+		Options:     belay.Options{Provider: provider, Env: []string{"HOME=" + home}},
+		Home:        store.At(home),
+		MaxSessions: 8,
+		Log:         slog.New(slog.DiscardHandler),
+	}
 	near, far := net.Pipe()
 	ended := make(chan error)
 	go func() { ended <- host.Speak(t.Context(), far, far) }()
@@ -38,24 +44,29 @@ func TestSessionsOfOneConnectionKeepTheirAnswersApart(t *testing.T) {
 			t.Error(err)
 		}
 		answer, _ := answers.LoadOrStore(about.SessionID, wire.PermissionOptionId(""))
-		return wire.RequestPermissionResponse{Outcome: wire.NewRequestPermissionOutcomeSelected(answer.(wire.PermissionOptionId))}, nil
+		outcome := wire.NewRequestPermissionOutcomeSelected(answer.(wire.PermissionOptionId))
+		return wire.RequestPermissionResponse{Outcome: outcome}, nil
 	}, near, near)
 	client.SetLogger(host.Log)
 	var sessions sync.WaitGroup
 	for i := range host.MaxSessions {
 		sessions.Go(func() {
-			opened, err := wire.SendRequest[wire.NewSessionResponse](client, t.Context(), "session/new", wire.NewSessionRequest{Cwd: dir, McpServers: []wire.McpServer{}})
+			opened, err := wire.SendRequest[wire.NewSessionResponse](client, t.Context(), "session/new",
+				wire.NewSessionRequest{Cwd: dir, McpServers: []wire.McpServer{}})
 			if err != nil {
 				t.Error(err)
 				return
 			}
 			id, answer := opened.SessionId, []wire.PermissionOptionId{"allow", "reject", "edits", "always"}[i%4]
 			answers.Store(id, answer)
-			err = client.SendRequestNoResult(t.Context(), "session/prompt", wire.PromptRequest{SessionId: id, Prompt: []wire.ContentBlock{wire.TextBlock(string(id))}})
-			if _, missing := os.Stat(filepath.Join(dir, string(id))); err != nil || (missing == nil) != (answer == "allow" || answer == "edits") {
+			err = client.SendRequestNoResult(t.Context(), "session/prompt",
+				wire.PromptRequest{SessionId: id, Prompt: []wire.ContentBlock{wire.TextBlock(string(id))}})
+			_, missing := os.Stat(filepath.Join(dir, string(id)))
+			if err != nil || (missing == nil) != (answer == "allow" || answer == "edits") {
 				t.Errorf("after %s: %v, %v", answer, err, missing)
 			}
-			if err := client.SendRequestNoResult(t.Context(), "session/load", wire.LoadSessionRequest{SessionId: id, Cwd: dir, McpServers: []wire.McpServer{}}); err != nil {
+			load := wire.LoadSessionRequest{SessionId: id, Cwd: dir, McpServers: []wire.McpServer{}}
+			if err := client.SendRequestNoResult(t.Context(), "session/load", load); err != nil {
 				t.Error(err)
 			}
 		})

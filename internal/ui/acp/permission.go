@@ -75,7 +75,8 @@ func (t *thread) choices(request belay.Request) []choice {
 // approve puts a request to the client. Only an option that was offered allows anything.
 func (t *thread) approve(ctx context.Context, request belay.Request) (belay.Answer, error) {
 	if request.Kind == belay.RequestEscalate && !t.host.AllowBypass {
-		t.view.notice("A command asked to leave the sandbox, which this server permits only with --allow-client-bypass.")
+		t.view.notice("A command asked to leave the sandbox, " +
+			"which this server permits only with --allow-client-bypass.")
 		return belay.Answer{Feedback: "This server lets no command leave the sandbox."}, nil
 	}
 	choices := t.choices(request)

@@ -40,11 +40,14 @@ func TestARequestsDiffGivesBackBothTexts(t *testing.T) {
 
 func TestOutputAndNoticesDoNotActAsMarkdown(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		hostile := drawText(t, "text", 8, "```", "`", "\n", "\r", "~~~", "![x](y)", "<b>", `\`, "**a**", " ", "<http://x>")
+		hostile := drawText(t, "text", 8,
+			"```", "`", "\n", "\r", "~~~", "![x](y)", "<b>", `\`, "**a**", " ", "<http://x>")
 		for _, markdown := range []string{fence("", hostile), "Why: " + prose(hostile)} {
-			_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader([]byte(markdown))), func(node ast.Node, _ bool) (ast.WalkStatus, error) {
+			document := goldmark.DefaultParser().Parse(text.NewReader([]byte(markdown)))
+			_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) {
 				switch node.Kind() {
-				case ast.KindLink, ast.KindAutoLink, ast.KindImage, ast.KindRawHTML, ast.KindHTMLBlock, ast.KindEmphasis:
+				case ast.KindLink, ast.KindAutoLink, ast.KindImage, ast.KindRawHTML,
+					ast.KindHTMLBlock, ast.KindEmphasis:
 					t.Fatalf("%q holds %s", markdown, node.Kind())
 				}
 				return ast.WalkContinue, nil

@@ -55,7 +55,8 @@ func (a *app) permissionsCommand() *cobra.Command {
 		}
 		return err
 	}
-	command.AddCommand(a.listRulesCommand("list", "List the rules in force, and where each comes from"), revoke, clearAll)
+	list := a.listRulesCommand("list", "List the rules in force, and where each comes from")
+	command.AddCommand(list, revoke, clearAll)
 	return command
 }
 

@@ -40,7 +40,8 @@ func numbered(layout string, n int) string {
 
 func TestAStreamPrintsWhatTheWholeDocumentWould(t *testing.T) {
 	blocks := []string{
-		"## Heading\n", "Setext\n===\n", strings.Repeat("many **bold** words ", 30) + "\n", "> a\n> b\n", "---\n", "    indented\n",
+		"## Heading\n", "Setext\n===\n", strings.Repeat("many **bold** words ", 30) + "\n",
+		"> a\n> b\n", "---\n", "    indented\n",
 		"- a\n  - b\n- c\n\n  more\n", numbered("%d. item\n", 50), "```go\n" + numbered("x := %d\n\n", 40) + "```\n",
 		"| a | b |\n|---|---|\n" + numbered("| %d | cell |\n", 12), "日本語のテキスト\n", "<div>\nraw\n</div>\n",
 	}

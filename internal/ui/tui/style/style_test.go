@@ -29,7 +29,12 @@ func TestBreakingDropsNothingAndFitsWideCharacters(t *testing.T) {
 }
 
 func TestHighlightingColoursCodeAndKeepsItsText(t *testing.T) {
-	for language, source := range map[string]string{"go": "func f() {\n\t// c\n}", "python": "def f():\n  return '''a\nb'''\n", "sh": "if x; then echo \"a", "js": "let a = `b"} {
+	sources := map[string]string{
+		"go":     "func f() {\n\t// c\n}",
+		"python": "def f():\n  return '''a\nb'''\n",
+		"sh":     "if x; then echo \"a", "js": "let a = `b",
+	}
+	for language, source := range sources {
 		if got := Code(source, language); got == source || ansi.Strip(got) != source || Colourless(got) == got {
 			t.Errorf("%s: %q", language, got)
 		}
