@@ -3,6 +3,8 @@
 package main
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,4 +79,7 @@ func TestSteeringThatWasInterruptedReturnsToTheDraft(t *testing.T) {
 	term.keys("C-u")
 	term.say("something else")
 	term.see("Over.")
+	if sent := fmt.Sprint(term.model.Requests()); strings.Contains(sent, "delete the tests") {
+		t.Fatalf("the model heard the words that were taken back: %s", sent)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/ui/commands"
+	"github.com/belay/belay/internal/ui/launch"
 	"github.com/belay/belay/session"
 )
 
@@ -71,12 +72,12 @@ func (h *Host) optionsToResume(options belay.Options) (belay.Options, error) {
 		return options, err
 	}
 	// A session keeps its sandbox, so one that somebody ran without any would be a way out.
-	usual, err := commands.ProfileOfNewSession(options)
+	usual, err := launch.Resolve(options)
 	if err != nil {
 		return options, refusal(codeFailed, "%v", err)
 	}
-	if usual != stored && !commands.ConfinesMore(stored, usual) {
-		options.Sandbox = usual
+	if profile := usual.Controls.Profile; profile != stored && !commands.ConfinesMore(stored, profile) {
+		options.Sandbox = profile
 	}
 	return options, nil
 }

@@ -21,35 +21,54 @@ type checkJSON struct {
 	Uncovered []string      `json:"uncovered"`
 }
 
+func newCheckJSON(decision policy.Decision) checkJSON {
+	answer := checkJSON{
+		Decision:  decision.Action,
+		Reason:    decision.Reason,
+		By:        decision.By,
+		Suggest:   []string{},
+		Uncovered: append([]string{}, decision.Uncovered...),
+	}
+	if decision.Rule != nil {
+		answer.Rule = decision.Rule.String()
+		answer.Source = decision.Rule.Source
+	}
+	for _, rule := range decision.Suggest {
+		answer.Suggest = append(answer.Suggest, rule.String())
+	}
+	return answer
+}
+
 func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "check TOOL SUBJECT", Short: "Say what the policy would answer, and why", Args: cobra.RangeArgs(1, 2),
 		Example: "  belay check bash 'go test ./... | tail' --allow 'Bash(go *)'\n  belay check read .env",
 	}
-	asJSON, flags := jsonFlag(command), addRunFlags(command)
+	asJSON := jsonFlag(command)
+	flags := addRunFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		flags.Continue, flags.Resume, flags.DryRun = false, "", false // a question changes no session
+		// A question changes no session.
+		flags.Continue = false
+		flags.Resume = ""
+		flags.DryRun = false
 		return a.withAgent(flags, func(agent *belay.Agent) error {
-			decision := agent.Preview(args[0], strings.Join(args[1:], ""))
-			answer := checkJSON{Decision: decision.Action, Reason: decision.Reason, By: decision.By, Suggest: []string{}, Uncovered: append([]string{}, decision.Uncovered...)}
-			if decision.Rule != nil {
-				answer.Rule, answer.Source = decision.Rule.String(), decision.Rule.Source
-			}
-			for _, rule := range decision.Suggest {
-				answer.Suggest = append(answer.Suggest, rule.String())
-			}
-			if *asJSON {
-				return a.printJSON(answer)
-			}
-			fmt.Fprintf(a.stdout, "%s: %s\n", answer.Decision, plain.Text(answer.Reason))
-			if answer.Rule != "" && !strings.Contains(answer.Reason, answer.Rule) {
-				fmt.Fprintf(a.stdout, "rule: %s (%s)\n", plain.Text(answer.Rule), plain.Text(answer.Source))
-			}
-			if len(answer.Suggest) > 0 {
-				fmt.Fprintf(a.stdout, "always allow: %s\n", plain.Text(strings.Join(answer.Suggest, ", ")))
-			}
-			return nil
+			return a.printCheck(newCheckJSON(agent.Preview(args[0], strings.Join(args[1:], ""))), *asJSON)
 		})
 	}
 	return command
+}
+
+func (a *app) printCheck(answer checkJSON, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(answer)
+	}
+	text := fmt.Sprintf("%s: %s\n", answer.Decision, answer.Reason)
+	if alreadySaid := strings.Contains(answer.Reason, answer.Rule); !alreadySaid {
+		text += fmt.Sprintf("rule: %s (%s)\n", answer.Rule, answer.Source)
+	}
+	if len(answer.Suggest) > 0 {
+		text += "always allow: " + strings.Join(answer.Suggest, ", ") + "\n"
+	}
+	_, err := fmt.Fprint(a.stdout, plain.Text(text))
+	return err
 }

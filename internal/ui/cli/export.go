@@ -100,9 +100,9 @@ func withWasm(home *store.Home, noWasm bool, use func(*wasm.Sandbox) error) erro
 	return use(guest)
 }
 
-// judge returns an agent that knows today's secrets and deny rules, and every deny rule that the session had.
+// judge returns an agent that knows today's deny rules, and every deny rule that the session had.
 func (s storedSession) judge() (*belay.Agent, error) {
-	options := belay.Options{LoadSettings: true, Sandbox: "off", Precedence: policy.BySeverity}
+	options := belay.Options{LoadSettings: true, Sandbox: belay.SandboxOff, Precedence: policy.BySeverity}
 	if _, err := os.Stat(s.dir); err == nil {
 		options.Dir = s.dir
 	}
@@ -111,9 +111,11 @@ func (s storedSession) judge() (*belay.Agent, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, was := range entry.Settings.Rules {
-			if rule, err := policy.ParseRule(was.Rule, policy.Deny); err == nil && was.Action == string(policy.Deny) && !seen[was.Rule] {
-				options.Rules, seen[was.Rule] = append(options.Rules, rule), true
+		for _, logged := range entry.Settings.Rules {
+			rule, err := policy.ParseRule(logged.Rule, policy.Deny)
+			if err == nil && logged.Action == string(policy.Deny) && !seen[logged.Rule] {
+				options.Rules = append(options.Rules, rule)
+				seen[logged.Rule] = true
 			}
 		}
 	}

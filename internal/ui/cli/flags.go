@@ -52,7 +52,7 @@ func addRunFlags(command *cobra.Command) *runFlags {
 		_ = command.RegisterFlagCompletionFunc(flag, completions) // the flag exists
 	}
 	complete("permission-mode", "default", "acceptEdits", "plan", "readOnly", "auto", "dontAsk", "bypassPermissions")
-	complete("sandbox", "workspace-write", "read-only", "strict", "off")
+	complete("sandbox", belay.SandboxWorkspaceWrite, belay.SandboxReadOnly, belay.SandboxStrict, belay.SandboxOff)
 	return f
 }
 

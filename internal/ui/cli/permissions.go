@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/setup"
+	"github.com/belay/belay/internal/ui/commands"
+	"github.com/belay/belay/internal/ui/launch"
 	"github.com/belay/belay/policy"
 )
 
@@ -62,36 +66,73 @@ func (a *app) permissionsCommand() *cobra.Command {
 
 func (a *app) listRulesCommand(name, short string) *cobra.Command {
 	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
-	asJSON, flags := jsonFlag(command), addRunFlags(command)
+	asJSON := jsonFlag(command)
+	flags := addRunFlags(command)
 	command.RunE = func(*cobra.Command, []string) error {
-		flags.Continue, flags.Resume = false, ""
-		return a.withAgent(flags, func(agent *belay.Agent) error {
-			status, grants := agent.Status(), 0
-			var rows []ruleJSON
-			for _, rule := range status.Rules {
-				row := ruleJSON{Action: rule.Action, Rule: rule.String(), Scope: rule.Scope, Source: rule.Source, Reason: rule.Reason}
-				if rule.Grant {
-					grants++
-					row.Grant = grants
-				}
-				rows = append(rows, row)
-			}
-			order := []policy.Action{policy.Deny, policy.Ask, policy.Allow}
-			slices.SortStableFunc(rows, func(a, b ruleJSON) int { return slices.Index(order, a.Action) - slices.Index(order, b.Action) })
-			if *asJSON {
-				return printLines(a, rows)
-			}
-			fmt.Fprintf(a.stdout, "Mode %s, sandbox %s, %s.\n", status.Mode, status.Sandbox, plain.Count(len(rows), "rule"))
-			table := a.table()
-			for _, row := range rows {
-				from := string(row.Scope)
-				if row.Grant > 0 {
-					from = "grant " + strconv.Itoa(row.Grant)
-				}
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", row.Action, plain.Line(row.Rule, 400), from, plain.Line(row.Source+"  "+row.Reason, 400))
-			}
-			return table.Flush()
-		})
+		options, err := flags.options()
+		if err != nil {
+			return err
+		}
+		resolved, err := resolveControls(options)
+		if err != nil {
+			return usage(err)
+		}
+		for _, notice := range resolved.Notices() {
+			a.notice(notice)
+		}
+		rows := ruleRows(resolved.Controls.Rules)
+		if *asJSON {
+			return printLines(a, rows)
+		}
+		return a.printRules(resolved.Controls, rows)
 	}
 	return command
+}
+
+// resolveControls refuses what a run would refuse, so that no list shows controls that cannot be in force.
+func resolveControls(options belay.Options) (*setup.Setup, error) {
+	resolved, err := launch.Resolve(options)
+	if err != nil {
+		return nil, err
+	}
+	if profile, known := resolved.Controls.Profile, commands.ProfileNames(); !slices.Contains(known, profile) {
+		return nil, fmt.Errorf("the sandbox profile is %q; use one of %s", profile, strings.Join(known, ", "))
+	}
+	_, err = resolved.Policy(resolved.Controls, nil)
+	return resolved, err
+}
+
+// ruleRows numbers the grants, and puts the strictest rules first.
+func ruleRows(rules []policy.Rule) (rows []ruleJSON) {
+	grants := 0
+	for _, rule := range rules {
+		row := ruleJSON{
+			Action: rule.Action, Rule: rule.String(), Scope: rule.Scope, Source: rule.Source, Reason: rule.Reason,
+		}
+		if rule.Grant {
+			grants++
+			row.Grant = grants
+		}
+		rows = append(rows, row)
+	}
+	order := []policy.Action{policy.Deny, policy.Ask, policy.Allow}
+	slices.SortStableFunc(rows, func(a, b ruleJSON) int {
+		return slices.Index(order, a.Action) - slices.Index(order, b.Action)
+	})
+	return rows
+}
+
+func (a *app) printRules(controls setup.Controls, rows []ruleJSON) error {
+	fmt.Fprintf(a.stdout, "Mode %s, sandbox %s, %s.\n",
+		controls.Mode, plain.Line(controls.Profile, 40), plain.Count(len(rows), "rule"))
+	table := a.table()
+	for _, row := range rows {
+		scope := string(row.Scope)
+		if row.Grant > 0 {
+			scope = "grant " + strconv.Itoa(row.Grant)
+		}
+		source := plain.Line(row.Source+"  "+row.Reason, 400)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", row.Action, plain.Line(row.Rule, 400), scope, source)
+	}
+	return table.Flush()
 }

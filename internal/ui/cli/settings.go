@@ -1,25 +1,16 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/belay/belay/internal/config"
-	"github.com/belay/belay/internal/shell"
-	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/setup"
 )
 
 // loadSettings reads the settings that a run in this directory would.
 func loadSettings(trustProject bool) (*config.Settings, error) {
-	home, dir, err := place()
+	located, err := setup.Locate(setup.Request{TrustProject: trustProject})
 	if err != nil {
-		return nil, err
+		return nil, usage(err)
 	}
-	sources := config.Sources{
-		Dir: dir, BelayHome: home.Dir, ManagedDirs: config.ManagedDirs(), TrustProject: trustProject,
-	}
-	if userHome := store.UserHome(os.Getenv); userHome != "" {
-		sources.UserHome = shell.Resolve(userHome)
-	}
-	settings, err := config.Load(sources)
+	settings, err := config.Load(located.Sources())
 	return settings, usage(err)
 }

@@ -139,7 +139,7 @@ func (s storedSession) resumed(options belay.Options) belay.Options {
 }
 
 // optionsWithoutCalls are for an agent that makes no call, and so needs no sandbox and no settings.
-var optionsWithoutCalls = belay.Options{Sandbox: "off"}
+var optionsWithoutCalls = belay.Options{Sandbox: belay.SandboxOff}
 
 // takeOver resumes the session with no model, which mends what a crash left open.
 func (a *app) takeOver(s storedSession, options belay.Options, use func(*belay.Agent) error) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/launch"
 	"github.com/belay/belay/session"
 )
 
@@ -29,21 +30,17 @@ func (s *Session) successorOptions(status belay.Status, modelName string) belay.
 	return options
 }
 
-// withProfile names a sandbox profile only where it has to, since one that is named and cannot be had is an error.
-func withProfile(options belay.Options, name string) (belay.Options, error) {
-	usual, err := ProfileOfNewSession(options)
-	if usual != name {
-		options.Sandbox = name
-	}
-	return options, err
-}
-
 // startAfresh starts a session with the model and the controls of this one.
 func startAfresh(in Invocation) error {
 	status := in.Agent.Status()
-	options, err := withProfile(in.successorOptions(status, status.Model.Name), status.Sandbox)
+	options := in.successorOptions(status, status.Model.Name)
+	usual, err := launch.Resolve(options)
 	if err != nil {
 		return err
+	}
+	// A profile is named only where it has to be, since one that is named and cannot be had is an error.
+	if status.Sandbox != usual.Controls.Profile {
+		options.Sandbox = status.Sandbox
 	}
 	options.Model = status.Model.Name
 	options.DryRun = status.DryRun
@@ -117,16 +114,17 @@ func (s *Session) storedSettings(dir, name string) (session.Header, session.Sett
 // Inherit tightens a new session's options to the sandbox and the cost ceiling of the session before it.
 // It reports whether that changed anything.
 func Inherit(options belay.Options, before belay.Status) (_ belay.Options, tightened bool, _ error) {
-	resolved, err := controlsOfNewSession(options)
+	usual, err := launch.Resolve(options)
 	if err != nil {
 		return options, false, err
 	}
+	profile := usual.Controls.Profile
 	wasConfined := before.Backend != ""
-	if wasConfined && before.Sandbox != resolved.sandbox && !ConfinesMore(resolved.sandbox, before.Sandbox) {
+	if wasConfined && before.Sandbox != profile && !ConfinesMore(profile, before.Sandbox) {
 		options.Sandbox = before.Sandbox
 		tightened = true
 	}
-	if ceiling := lowerCeiling(before.MaxCost, resolved.maxCost); ceiling != resolved.maxCost {
+	if ceiling := lowerCeiling(before.MaxCost, usual.Settings.MaxCost); ceiling != usual.Settings.MaxCost {
 		options.MaxCost = ceiling
 		tightened = true
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/ui/launch"
 )
 
 // profile is a sandbox profile as a menu shows it.
@@ -15,12 +16,20 @@ type profile struct {
 
 func profiles() []profile {
 	return []profile{
-		{"workspace-write", "Commands write only in the workspace", 1},
-		{"read-only", "Commands cannot change the workspace", 2},
-		{"strict", "Commands also read little outside it", 2},
-		{"wasm", "Confines searches and parsing, not commands", 0},
-		{"off", "Commands can reach all that you can", 0},
+		{belay.SandboxWorkspaceWrite, "Commands write only in the workspace", 1},
+		{belay.SandboxReadOnly, "Commands cannot change the workspace", 2},
+		{belay.SandboxStrict, "Commands also read little outside it", 2},
+		{belay.SandboxWasm, "Confines searches and parsing, not commands", 0},
+		{belay.SandboxOff, "Commands can reach all that you can", 0},
 	}
+}
+
+// ProfileNames lists the sandbox profiles.
+func ProfileNames() (names []string) {
+	for _, p := range profiles() {
+		names = append(names, p.name)
+	}
+	return names
 }
 
 func confinementOf(name string) int {
@@ -57,14 +66,14 @@ func (s *Session) setSandbox(name string) error {
 	if name != "default" && name != "os" {
 		return s.Agent.SetSandbox(name)
 	}
-	launched, err := ProfileOfNewSession(s.Launch)
+	usual, err := launch.Resolve(s.Launch)
 	if err != nil {
 		return err
 	}
-	if confinementOf(launched) == 0 { // these two words ask for a sandbox
-		launched = "workspace-write"
+	if confinementOf(usual.Controls.Profile) == 0 { // these two words ask for a sandbox
+		return s.Agent.SetSandbox(belay.SandboxWorkspaceWrite)
 	}
-	return s.Agent.SetSandbox(launched)
+	return s.Agent.SetSandbox(usual.Controls.Profile)
 }
 
 func offerProfiles(in Invocation) {

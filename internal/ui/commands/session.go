@@ -15,7 +15,7 @@ import (
 type Session struct {
 	Agent *belay.Agent
 	Home  *store.Home
-	// Launch holds the options of the command line, with the session's directory.
+	// Launch holds the options of the command line, and in an editor what the client added to them.
 	Launch belay.Options
 	// BaseURLProvider is the provider that Launch.BaseURL was given for.
 	BaseURLProvider string

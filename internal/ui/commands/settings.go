@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/launch"
 )
 
 func settings(in Invocation) error {
@@ -46,12 +47,12 @@ func showSettings(in Invocation) {
 		ceiling = fmt.Sprintf("$%g", status.MaxCost)
 	}
 	facts := []Row{{"Session", status.SessionID}, {"Directory", status.Dir}, {"Cost ceiling", ceiling}}
-	files, err := in.settingsFiles()
-	if err != nil {
+	if current, err := launch.Resolve(in.Launch); err != nil {
 		in.Warn("The settings no longer load, so a new session would not start: " + err.Error())
-	}
-	for _, file := range files {
-		facts = append(facts, Row{"Read", ShortPath(status.Dir, file)})
+	} else {
+		for _, file := range current.Settings.Files {
+			facts = append(facts, Row{"Read", ShortPath(status.Dir, file)})
+		}
 	}
 	flipAutoAllow := "/settings auto-allow on"
 	if status.AutoAllow {

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/setup"
 	"github.com/belay/belay/internal/store"
 )
 
@@ -59,14 +60,14 @@ func (r Redactors) in(dir string) (func(string) string, error) {
 	if redact, known := r.byDir[dir]; known {
 		return redact, nil
 	}
-	agent, err := belay.New(belay.Options{
-		Dir: dir, Home: r.launch.Home, Env: r.launch.Env, Canaries: r.launch.Canaries, LoadSettings: true, Sandbox: "off",
+	resolved, err := setup.Resolve(setup.Request{
+		Dir: dir, Home: r.launch.Home, Env: r.launch.Env, Canaries: r.launch.Canaries, LoadSettings: true,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w\nThe settings may name secrets to hide, so mend them first", err)
 	}
-	r.byDir[dir] = agent.Redact
-	return agent.Redact, agent.Close()
+	r.byDir[dir] = resolved.Redactor().Redact
+	return r.byDir[dir], nil
 }
 
 // Title returns the prompt that describes a session in a list. One broken project does not keep the others from

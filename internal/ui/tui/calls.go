@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay"
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/ui/commands"
@@ -166,7 +167,7 @@ func (t *transcript) verdict(c session.Call) string {
 	default:
 		facts = append(facts, "allowed by "+t.decider(c))
 	}
-	if c.Sandbox == "off" {
+	if c.Sandbox == belay.SandboxOff {
 		facts = append(facts, "no sandbox")
 	}
 	for _, flag := range c.Flags {

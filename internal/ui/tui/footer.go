@@ -40,7 +40,7 @@ func (u *ui) footer() []string {
 }
 
 func sandboxName(status belay.Status) string {
-	if status.Backend == "" && status.Sandbox != "wasm" {
+	if status.Backend == "" && status.Sandbox != belay.SandboxWasm {
 		return "no sandbox"
 	}
 	return "sandbox " + plain.Line(status.Sandbox, 20)

@@ -125,7 +125,7 @@ func (q question) facts() (facts []fact) {
 	if q.Taint != "" {
 		add("Tainted", style.Red, q.Taint)
 	}
-	if q.Sandbox == "off" {
+	if q.Sandbox == belay.SandboxOff {
 		add("Sandbox", style.Red, "none: it can reach all that you can")
 	} else if q.Sandbox != "" {
 		add("Sandbox", style.Style{}, q.Sandbox)
@@ -188,7 +188,7 @@ func (q question) waysToAllow() []choice {
 			q.yes("Yes, and always allow "+rules, nil, q.rulesFor(policy.Project)...),
 			q.yes("Yes, and write the same to .belay/config.toml", q.writeRules, q.rulesFor(policy.Session)...))
 	}
-	if q.isCommand() && q.Sandbox != "off" && !status.AutoAllow {
+	if q.isCommand() && q.Sandbox != belay.SandboxOff && !status.AutoAllow {
 		autoAllow := func() error { return q.ui.session.Agent.SetAutoAllow(true) }
 		choices = append(choices, q.yes("Yes, and stop asking about sandboxed commands", autoAllow))
 	}

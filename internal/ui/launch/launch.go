@@ -1,0 +1,17 @@
+// Package launch says what a command line's options amount to, without opening a session.
+package launch
+
+import (
+	"github.com/belay/belay"
+	"github.com/belay/belay/internal/setup"
+)
+
+// Resolve returns the settings and controls that a new session would get.
+func Resolve(options belay.Options) (*setup.Setup, error) {
+	return setup.Resolve(setup.Request{
+		Dir: options.Dir, AddDirs: options.AddDirs, Home: options.Home, Env: options.Env,
+		LoadSettings: options.LoadSettings, TrustProject: options.TrustProject,
+		Mode: options.Mode, Rules: options.Rules, Precedence: options.Precedence,
+		Sandbox: options.Sandbox, NoWasm: options.NoWasm, MaxCost: options.MaxCost, Canaries: options.Canaries,
+	})
+}
