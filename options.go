@@ -16,6 +16,8 @@ import (
 const (
 	// SandboxWorkspaceWrite lets commands write the workspace, the temp directory and build caches. It is the default.
 	SandboxWorkspaceWrite = "workspace-write"
+	// SandboxFenced is SandboxWorkspaceWrite without the user's home and credentials, and with only the allowed hosts.
+	SandboxFenced = "fenced"
 	// SandboxReadOnly lets commands write only the temp directory, and reach only loopback.
 	SandboxReadOnly = "read-only"
 	// SandboxStrict lets commands write the workspace, but not read the home or reach beyond loopback.

@@ -92,6 +92,7 @@ type Sandbox struct {
 	Backend    string   `toml:"backend"`
 	AutoAllow  bool     `toml:"auto_allow"`
 	Writable   []string `toml:"writable"`
+	Readable   []string `toml:"readable"`
 	Sockets    []string `toml:"sockets"`
 	Unconfined []string `toml:"unconfined"`
 }

@@ -190,7 +190,7 @@ func (t tomlFile) setting(value reflect.Value, path []string, index []int) error
 			t.disableBypass(line)
 		}
 		return nil
-	case "permission.additional_directories", "sandbox.writable", "sandbox.sockets":
+	case "permission.additional_directories", "sandbox.writable", "sandbox.readable", "sandbox.sockets":
 		for i := range value.Len() {
 			value.Index(i).SetString(absolute(value.Index(i).String(), t.base, t.UserHome))
 		}
@@ -218,7 +218,7 @@ func choices(key string) []string {
 	case "sandbox.strategy":
 		return []string{"os", "wasm", "off"}
 	case "sandbox.profile":
-		return []string{"workspace-write", "read-only", "strict", "off"}
+		return []string{"workspace-write", "fenced", "read-only", "strict", "off"}
 	case "sandbox.backend":
 		return []string{"auto", "bubblewrap", "landlock", "seatbelt"}
 	case "shell_environment_policy.inherit":

@@ -15,6 +15,7 @@ import (
 // Profiles that have a meaning here. The sandbox knows the others.
 const (
 	DefaultProfile = "workspace-write"
+	ProfileFenced  = "fenced"
 	ProfileOff     = "off"
 	// ProfileWasm stands in place of a profile where only searches and parsing are sandboxed.
 	ProfileWasm = "wasm"

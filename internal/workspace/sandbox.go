@@ -70,6 +70,13 @@ func commandProfile(choice string) string {
 	return choice
 }
 
+// FenceHolds returns why commands cannot be fenced on this machine, or nil. It tries once, and remembers.
+func (w *Workspace) FenceHolds() error { return w.runner.FenceHolds() }
+
+// FenceLetsRead reports whether a fenced command could read a path, which must be absolute and
+// resolved. It needs no sandbox and starts no process. Read rules are for the policy to apply.
+func (w *Workspace) FenceLetsRead(path string) bool { return w.runner.FenceLetsRead(path) }
+
 // SetReadDenied tells the sandbox which paths commands may not read; nil means none.
 func (w *Workspace) SetReadDenied(denied func(path string) bool) { w.runner.SetReadDenied(denied) }
 

@@ -90,6 +90,7 @@ func runnerConfig(s *setup.Setup) runner.Config {
 		Profile:  settings.Sandbox.Profile,
 		Backend:  settings.Sandbox.Backend,
 		Writable: settings.Sandbox.Writable,
+		Readable: settings.Sandbox.Readable,
 		Sockets:  settings.Sandbox.Sockets,
 	}
 }

@@ -40,7 +40,7 @@ func addRunFlags(command *cobra.Command) *runFlags {
 	flags.StringArrayVar(&f.ask, "ask", nil, "always ask about calls that match `RULE`; repeatable")
 	flags.StringArrayVar(&f.deny, "deny", nil, "deny calls that match `RULE`, such as 'Read(.env)'; repeatable")
 	flags.StringArrayVar(&f.AddDirs, "add-dir", nil, "add `DIR` to the workspace; repeatable")
-	flags.StringVar(&f.Sandbox, "sandbox", "", "`PROFILE`: workspace-write, read-only, strict or off")
+	flags.StringVar(&f.Sandbox, "sandbox", "", "`PROFILE`: workspace-write, fenced, read-only, strict or off")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "keep every change apart until belay apply")
 	flags.Float64Var(&f.MaxCost, "max-cost", 0, "never let the session cost more than `USD`")
 	flags.IntVar(&f.MaxSteps, "max-steps", 0, "stop a turn after `N` model requests (default 200)")
@@ -52,7 +52,8 @@ func addRunFlags(command *cobra.Command) *runFlags {
 		_ = command.RegisterFlagCompletionFunc(flag, completions) // the flag exists
 	}
 	complete("permission-mode", "default", "acceptEdits", "plan", "readOnly", "auto", "dontAsk", "bypassPermissions")
-	complete("sandbox", belay.SandboxWorkspaceWrite, belay.SandboxReadOnly, belay.SandboxStrict, belay.SandboxOff)
+	complete("sandbox", belay.SandboxWorkspaceWrite, belay.SandboxFenced,
+		belay.SandboxReadOnly, belay.SandboxStrict, belay.SandboxOff)
 	return f
 }
 

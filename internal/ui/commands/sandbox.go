@@ -17,8 +17,9 @@ type profile struct {
 func profiles() []profile {
 	return []profile{
 		{belay.SandboxWorkspaceWrite, "Commands write only in the workspace", 1},
-		{belay.SandboxReadOnly, "Commands cannot change the workspace", 2},
-		{belay.SandboxStrict, "Commands also read little outside it", 2},
+		{belay.SandboxFenced, "Commands also lack your credentials, and reach only allowed hosts", 2},
+		{belay.SandboxReadOnly, "Commands cannot change the workspace", 3},
+		{belay.SandboxStrict, "Commands also read little outside it", 3},
 		{belay.SandboxWasm, "Confines searches and parsing, not commands", 0},
 		{belay.SandboxOff, "Commands can reach all that you can", 0},
 	}

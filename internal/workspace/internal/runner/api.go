@@ -26,10 +26,11 @@ type Config struct {
 	MaxFileSize int64  // larger files are not copied; 0 means 256 MiB
 	Quota       int64  // of the blob store; 0 means 10 GiB
 
-	Profile         string // "workspace-write" (or empty), "read-only", "strict" or "off"
+	Profile         string // "workspace-write" (or empty), "fenced", "read-only", "strict" or "off"
 	ProfileRequired bool   // it was asked for, so being without it is an error
 	Backend         string // "auto" (or empty), "bubblewrap", "landlock" or "seatbelt"
 	Writable        []string
+	Readable        []string // further paths in the home that fenced commands may read
 	Sockets         []string
 	ReadDenied      func(path string) bool // nil if there is no read deny; called from any goroutine
 
@@ -66,6 +67,14 @@ type Command struct {
 	Terminal   bool // keeps the user's terminal and environment; its streams should be *os.File
 	Background bool // outlives the context given to Start
 	TrackDir   bool // report the shell's last working directory
+
+	// Fenced runs the command fenced where the session's profile is workspace-write. A stricter
+	// profile stays in force, and under "off" nothing is fenced.
+	Fenced bool
+	// FencedWithCredentials is Fenced for a known remote read, such as `git fetch`. Its connections go
+	// through the fence, but it has the user's home, variables and agent sockets. It gets
+	// none of those where the session's own profile is fenced.
+	FencedWithCredentials bool
 }
 
 // Exit is how a command ended.

@@ -37,6 +37,11 @@ func (r *Runner) Start(ctx context.Context, c Command) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if profile, _ := r.confinement(c); profile == sandbox.Fenced {
+		if err := r.FenceHolds(); err != nil {
+			return nil, fmt.Errorf("this command cannot be fenced: %w. Run `belay doctor`", err)
+		}
+	}
 	if r.view != nil && !c.Hook {
 		switch {
 		case c.Background:

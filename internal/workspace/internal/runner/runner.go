@@ -100,7 +100,7 @@ func assemble(cfg Config) (*Runner, error) {
 
 	r.sandbox = sandbox.New(sandbox.Config{
 		Roots: cfg.Roots, BelayHome: cfg.BelayHome, UserHome: cfg.UserHome, Temp: cfg.Temp,
-		Environ: cfg.Environ, Writable: cfg.Writable, Sockets: cfg.Sockets, View: r.view,
+		Environ: cfg.Environ, Writable: cfg.Writable, Readable: cfg.Readable, Sockets: cfg.Sockets, View: r.view,
 	})
 	r.sandbox.SetReadDenied(cfg.ReadDenied)
 	r.backend = sync.OnceValues(func() (*sandbox.Backend, error) { return r.sandbox.Probe(backend) })
@@ -118,7 +118,7 @@ func (cfg Config) resolved() Config {
 		*path = cfg.resolve(*path)
 	}
 	cfg.Roots = append([]string{cfg.Dir}, cfg.Roots...)
-	for _, paths := range []*[]string{&cfg.Roots, &cfg.Writable, &cfg.Sockets} {
+	for _, paths := range []*[]string{&cfg.Roots, &cfg.Writable, &cfg.Readable, &cfg.Sockets} {
 		var resolved []string
 		for _, path := range *paths {
 			if path = cfg.resolve(path); !slices.Contains(resolved, path) {
@@ -153,8 +153,14 @@ func (r *Runner) View() *shadow.View { return r.view }
 // SetProfile changes the profile for later commands. If it is required and
 // cannot be had, nothing changes.
 func (r *Runner) SetProfile(profile string, required bool) error {
-	if err := oneOf("the sandbox profile", profile, sandbox.WorkspaceWrite, sandbox.ReadOnly, sandbox.Strict, sandbox.Off); err != nil {
+	profiles := []string{sandbox.WorkspaceWrite, sandbox.Fenced, sandbox.ReadOnly, sandbox.Strict, sandbox.Off}
+	if err := oneOf("the sandbox profile", profile, profiles...); err != nil {
 		return err
+	}
+	if profile == sandbox.Fenced {
+		if err := r.FenceHolds(); err != nil {
+			return fmt.Errorf("the fenced sandbox was asked for and cannot be had: %w. Run `belay doctor`", err)
+		}
 	}
 	if profile = cmp.Or(profile, sandbox.WorkspaceWrite); required && profile != sandbox.Off {
 		if _, err := r.backend(); err != nil {
@@ -209,6 +215,9 @@ func (r *Runner) confinement(c Command) (string, *sandbox.Backend) {
 		return sandbox.StrictReadOnly, backend
 	} else if c.ReadOnly {
 		return sandbox.ReadOnly, backend
+	}
+	if profile == sandbox.WorkspaceWrite && (c.Fenced || c.FencedWithCredentials) {
+		return sandbox.Fenced, backend
 	}
 	return profile, backend
 }

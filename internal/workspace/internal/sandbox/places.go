@@ -19,12 +19,14 @@ type places struct {
 	once       sync.Once
 	caches     func() []string
 	toolchains func() []string
+	home       func() homeView
 	sockets    []string // "@name" for an abstract one
 }
 
 func (pl *places) find(s *Sandbox) *places {
 	pl.once.Do(func() {
 		pl.caches, pl.toolchains, pl.sockets = sync.OnceValue(s.caches), sync.OnceValue(s.toolchains), s.hostSockets()
+		pl.home = sync.OnceValue(s.homeView)
 		_ = os.MkdirAll(s.BelayHome, 0o700) // only what exists can be hidden
 	})
 	return pl

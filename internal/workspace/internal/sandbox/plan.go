@@ -17,6 +17,7 @@ import (
 // The profiles.
 const (
 	WorkspaceWrite = "workspace-write"
+	Fenced         = "fenced"
 	ReadOnly       = "read-only"
 	Strict         = "strict"
 	Off            = "off"
@@ -53,6 +54,7 @@ type Config struct {
 	Temp      string
 	Environ   []string // Belay's own, which names caches and sockets
 	Writable  []string
+	Readable  []string // further paths in the home that fenced commands may read
 	Sockets   []string
 	View      *shadow.View // set in a dry run
 }
