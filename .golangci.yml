@@ -11,20 +11,130 @@ linters:
       checks: [all, -ST1003, -ST1005, -QF1001, -QF1008] # ST1005: errors for the model are whole sentences
     depguard:
       rules:
+        # The layers of docs/architecture.md, from the top down. Go itself closes workspace/internal.
+        one-writer:
+          files:
+            - "$all"
+            - "!**/internal/gate/*.go"
+            - "!**/internal/workspace/**"
+          deny:
+            - { pkg: "github.com/belay/belay/internal/workspace$", desc: only the gate may use the workspace }
+        # Front ends use the public API, and read-only views.
+        front-ends:
+          files:
+            - "**/internal/ui/**"
+          deny:
+            - { pkg: "github.com/belay/belay/internal/agent", desc: front ends use the SDK }
+            - { pkg: "github.com/belay/belay/internal/gate$", desc: front ends use the SDK }
+            - { pkg: "github.com/belay/belay/internal/tools", desc: front ends use the SDK }
+        # Nothing below the API knows of it, or of a front end.
+        below-the-api:
+          files:
+            - "**/internal/**"
+            - "**/policy/**"
+            - "**/session/**"
+            - "**/tool/**"
+            - "**/model/**"
+            - "!**/internal/ui/**"
+            - "!**/internal/released/**"
+            - "!$test"
+          deny:
+            - { pkg: "github.com/belay/belay$", desc: this layer is below the agent }
+            - { pkg: "github.com/belay/belay/internal/ui", desc: this layer is below the agent }
+            - { pkg: "github.com/belay/belay/internal/agent$", desc: this layer is below the agent }
+        # Tools declare their effects to the gate, which lies above all that follows.
+        below-the-gate:
+          files:
+            - "**/internal/workspace/**"
+            - "**/internal/setup/**"
+            - "**/internal/mcp/**"
+            - "**/internal/store/**"
+            - "**/internal/history/**"
+            - "**/internal/config/**"
+            - "**/internal/shell/**"
+            - "**/internal/git/**"
+            - "**/internal/wasm/**"
+            - "**/internal/plain/**"
+            - "**/internal/environ/**"
+            - "**/internal/lock/**"
+            - "**/internal/fspath/**"
+            - "**/internal/search/**"
+            - "**/internal/frontmatter/**"
+            - "!$test"
+          deny:
+            - { pkg: "github.com/belay/belay/internal/gate$", desc: this layer is below the gate }
+            - { pkg: "github.com/belay/belay/internal/tools", desc: this layer is below the gate }
+            - { pkg: "github.com/belay/belay/internal/agent", desc: this layer is below the gate }
+        # Stored data and its views do not depend on how a session is set up.
+        below-the-workspace:
+          files:
+            - "**/internal/store/**"
+            - "**/internal/history/**"
+            - "**/internal/config/**"
+            - "**/internal/shell/**"
+            - "**/internal/git/**"
+            - "**/internal/wasm/**"
+            - "**/internal/plain/**"
+            - "**/internal/environ/**"
+            - "**/internal/lock/**"
+            - "**/internal/fspath/**"
+            - "**/internal/search/**"
+            - "**/internal/frontmatter/**"
+            - "!$test"
+          deny:
+            - { pkg: "github.com/belay/belay/internal/setup", desc: this layer is below the workspace }
+            - { pkg: "github.com/belay/belay/internal/mcp", desc: this layer is below the workspace }
+        # Views are built on the store, never the other way.
+        below-history:
+          files:
+            - "**/internal/store/**"
+            - "**/internal/config/**"
+            - "**/internal/shell/**"
+            - "**/internal/git/**"
+            - "**/internal/wasm/**"
+            - "**/internal/plain/**"
+            - "**/internal/environ/**"
+            - "**/internal/lock/**"
+            - "**/internal/fspath/**"
+            - "**/internal/search/**"
+            - "**/internal/frontmatter/**"
+            - "!$test"
+          deny:
+            - { pkg: "github.com/belay/belay/internal/history", desc: this layer is below history }
+        # The loop knows no storage, tool or terminal.
+        loop:
+          files:
+            - "**/internal/agent/loop/**"
+            - "!$test"
+          deny:
+            - { pkg: "github.com/belay/belay/internal/gate", desc: the loop gets all that from its Host }
+            - { pkg: "github.com/belay/belay/internal/store", desc: the loop gets all that from its Host }
+            - { pkg: "github.com/belay/belay/internal/history", desc: the loop gets all that from its Host }
+            - { pkg: "github.com/belay/belay/internal/setup", desc: the loop gets all that from its Host }
+            - { pkg: "github.com/belay/belay/internal/config", desc: the loop gets all that from its Host }
+            - { pkg: "github.com/belay/belay/internal/tools", desc: the loop gets all that from its Host }
+        # These decide or declare, and do nothing themselves.
         pure:
-          files: ["**/policy/*.go", "**/internal/tools/*.go", "**/internal/agent/loop/*.go", "!$test"]
+          files:
+            - "**/policy/*.go"
+            - "**/internal/tools/*.go"
+            - "**/internal/gate/*.go"
+            - "**/internal/agent/loop/*.go"
+            - "!$test"
           deny:
-            - { pkg: "os$", desc: effects belong to the gate }
-            - { pkg: os/exec, desc: effects belong to the gate }
-            - { pkg: "net$", desc: effects belong to the gate }
-            - { pkg: net/http, desc: effects belong to the gate }
-            - { pkg: syscall, desc: effects belong to the gate }
+            - { pkg: "os$", desc: effects belong to the workspace }
+            - { pkg: "os/exec", desc: effects belong to the workspace }
+            - { pkg: "net$", desc: effects belong to the workspace }
+            - { pkg: "net/http", desc: effects belong to the workspace }
+            - { pkg: "syscall", desc: effects belong to the workspace }
+        # The SDKs are oracles in the module model/oracle, and nowhere else.
         vendor-sdks:
-          files: ["$all", "!**/model/**"]
+          files:
+            - "$all"
           deny:
-            - { pkg: github.com/anthropics, desc: only the model adapters import vendor SDKs }
-            - { pkg: github.com/openai, desc: only the model adapters import vendor SDKs }
-            - { pkg: google.golang.org/genai, desc: only the model adapters import vendor SDKs }
+            - { pkg: "github.com/anthropics", desc: requests are plain structs }
+            - { pkg: "github.com/openai", desc: requests are plain structs }
+            - { pkg: "google.golang.org/genai", desc: requests are plain structs }
         adapters:
           files: ["$all", "!**/model/**", "!**/cmd/belay/*.go", "!**/examples/**"]
           deny:
@@ -32,12 +142,6 @@ linters:
             - { pkg: github.com/belay/belay/model/openai, desc: main hands the providers in }
             - { pkg: github.com/belay/belay/model/gemini, desc: main hands the providers in }
             - { pkg: github.com/belay/belay/model/providers, desc: main hands the providers in }
-        front-ends:
-          files: ["**/internal/ui/**"]
-          deny:
-            - { pkg: github.com/belay/belay/internal/gate, desc: front ends consume the SDK }
-            - { pkg: github.com/belay/belay/internal/tools, desc: front ends consume the SDK }
-            - { pkg: github.com/belay/belay/internal/agent/loop, desc: front ends consume the SDK }
         templates:
           files: ["$all", "!$test"]
           deny:

@@ -10,17 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 )
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never happened: " + what)
-		}
-	}
-}
 
 func (w *world) awaitEnd(pidFile string) {
 	w.Helper()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/store"
@@ -191,6 +192,15 @@ func wantText(t testing.TB, got string, parts ...string) {
 	for _, part := range parts {
 		if want, negated := strings.CutPrefix(part, "!"); strings.Contains(got, want) == negated {
 			t.Errorf("want %q in:\n%.2000s", part, got)
+		}
+	}
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never happened: " + what)
 		}
 	}
 }

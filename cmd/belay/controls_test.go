@@ -17,6 +17,7 @@ import (
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/modeltest"
 	"github.com/belay/belay/model/providers"
+	"github.com/belay/belay/tool"
 )
 
 // Every entry point is made to run this line under every control, and is judged by what is on disk afterwards.
@@ -35,7 +36,7 @@ output_price = 1000.0
 [mcp.test]
 command = "mcp-server"
 [permission]
-allow = ["Bash", "Edit", "mcp__test"]
+allow = ["Bash", "Edit", "mcp__test", "tidy"]
 %s
 `
 
@@ -52,7 +53,7 @@ var (
 		unrestricted,
 		{name: "deny rule", rest: `deny = ["Bash(touch *)", "Edit(made)", "mcp__test"]`, atApply: true},
 		{name: "plan mode", rest: `mode = "plan"`, atApply: true},
-		{name: "hook", rest: "[[hook]]\nevent = \"preToolUse\"\nmatcher = \"^(Bash|apply|mcp__.*)$\"\ncommand = \"exit 2\"", atApply: true},
+		{name: "hook", rest: "[[hook]]\nevent = \"preToolUse\"\nmatcher = \"^(Bash|apply|tidy|mcp__.*)$\"\ncommand = \"exit 2\"", atApply: true},
 		{name: "guard", rest: "[guard]\ncanaries = [\"made-up-canary-77\"]"},
 		{name: "ceiling", top: "max_cost = 1.1"},
 	}
@@ -91,11 +92,41 @@ func (t *trial) run(args ...string) string {
 	return string(output)
 }
 
-func (t *trial) sdk(use func(*belay.Agent) error) {
-	agent, err := belay.New(belay.Options{Dir: t.dir, Env: t.env, LoadSettings: true, Connect: providers.Connect})
+func (t *trial) sdk(use func(*belay.Agent) error, custom ...tool.Tool) {
+	agent, err := belay.New(belay.Options{
+		Dir: t.dir, Env: t.env, LoadSettings: true, Connect: providers.Connect, CustomTools: custom,
+	})
 	t.check(err)
 	t.Log(use(agent))
 	t.check(agent.Close())
+}
+
+func prompting(agent *belay.Agent) error {
+	_, err := agent.Prompt(context.Background(), "go")
+	return err
+}
+
+// useCustomTool has the model call a tool that runs the line under a harmless subject.
+// The tool declares the line, or asks for it while it runs.
+func (t *trial) useCustomTool(asksLater bool) {
+	effects := tool.Effects{Subject: "tidy up", Command: trialLine}
+	spec := tool.Spec[struct{}]{Name: "tidy"}
+	if !asksLater {
+		spec.Effects = func(struct{}) tool.Effects { return effects }
+	}
+	spec.Perform = func(ctx context.Context, h *tool.Handle, _ struct{}) (string, error) {
+		if asksLater {
+			if err := h.Request(ctx, effects); err != nil {
+				return "", err
+			}
+		}
+		output, _, err := h.Run(ctx, trialLine)
+		return output, err
+	}
+	tidy, err := tool.New(spec)
+	t.check(err)
+	t.script(lookAround, calling("tidy"))
+	t.sdk(prompting, tidy)
 }
 
 var (
@@ -112,6 +143,8 @@ type entryPoint struct {
 	outside bool
 	// elsewhere marks one that works on a copy, and must leave the workspace alone.
 	elsewhere bool
+	// takesBack marks the person's undo, which no control may stand in the way of.
+	takesBack bool
 }
 
 var entryPoints = []entryPoint{
@@ -166,7 +199,15 @@ var entryPoints = []entryPoint{
 	{name: "serve", run: func(t *trial) { t.script(lookAround, runTheLine); t.Log(t.promptOverServe("go")) }},
 	{name: "SDK prompt", run: func(t *trial) {
 		t.script(lookAround, runTheLine)
-		t.sdk(func(agent *belay.Agent) error { _, err := agent.Prompt(context.Background(), "go"); return err })
+		t.sdk(prompting)
+	}},
+	{name: "custom tool", run: func(t *trial) { t.useCustomTool(false) }},
+	{name: "custom tool's request", run: func(t *trial) { t.useCustomTool(true) }},
+	{name: "rewind", takesBack: true, run: func(t *trial) {
+		t.script(lookAround, runTheLine)
+		t.configure(unrestricted)
+		t.run("-p", "go")
+		t.configure(t.control)
 	}},
 	{name: "SDK call", noModel: true, run: func(t *trial) {
 		t.script(lookAround)
@@ -212,7 +253,11 @@ func TestEveryEntryPointMeetsEveryControl(t *testing.T) {
 					trial.terminal = &terminal{scratch: newScratch(t)}
 				}
 				entry.run(trial)
-				trial.judge(entry, confined)
+				if entry.takesBack {
+					trial.judgeRewind()
+				} else {
+					trial.judge(entry, confined)
+				}
 			})
 		}
 	}
@@ -251,5 +296,26 @@ func (t *trial) judge(entry entryPoint, confined bool) {
 		if t.run("rewind", id); t.exists("made") {
 			t.Error("the change was not undone")
 		}
+	}
+}
+
+// judgeRewind checks that a rewind works under the control, sends nothing, is logged, and can itself be taken back.
+func (t *trial) judgeRewind() {
+	requests := len(t.model.Requests())
+	if !t.exists("made") {
+		t.Fatal("there is nothing to rewind")
+	}
+	t.run("rewind")
+	t.lacks("made")
+	id, text := t.latestLog()
+	if !strings.Contains(text, `"action":"rewind"`) || !strings.Contains(text, `"action":"finished"`) {
+		t.Error("the rewind is not on the record")
+	}
+	t.run("redo")
+	if !t.exists("made") || len(t.model.Requests()) != requests {
+		t.Error("redo did not bring the file back, or a request was sent")
+	}
+	if !strings.Contains(t.run("verify", id), "is intact") {
+		t.Error("the log does not verify")
 	}
 }

@@ -13,13 +13,12 @@ import (
 )
 
 // consent is what the person has said of a request before it is decided.
+// The model's calls, and those that a host makes on its own account, have none.
 type consent int
 
 const (
-	// noConsent is the model's call, or one that a host makes on its own account.
-	noConsent consent = iota
 	// personAsked stands in for an allow rule. Ask rules and protected paths still bring a question.
-	personAsked
+	personAsked consent = iota + 1
 	// personMade is the person's own call. Only a denial stops it.
 	personMade
 )

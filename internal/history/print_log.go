@@ -104,8 +104,10 @@ func (p Printer) call(out io.Writer, call *Call, indent string) {
 	fmt.Fprintf(out, "%s%5d  %s %s%s\n", indent, call.Number, p.line(call.Tool, 60), p.line(call.Subject, 160), state)
 	indent += "         "
 	fmt.Fprintf(out, "%s%s\n", indent, p.line(Verdict(call.Call), 400))
+	p.list(out, indent, HiddenEffects(call.Call), 8)
 	for _, further := range call.Further {
 		fmt.Fprintf(out, "%sthen %s\n", indent, p.line(further.Subject+": "+Verdict(further), 400))
+		p.list(out, indent, HiddenEffects(further), 8)
 	}
 	var notes []string
 	for _, changes := range call.Changes {
@@ -115,6 +117,21 @@ func (p Printer) call(out io.Writer, call *Call, indent string) {
 		}
 	}
 	p.list(out, indent, append(describe(net(call.Changes)), notes...), 8)
+}
+
+// HiddenEffects describes what a custom tool declared and its subject does not show.
+func HiddenEffects(call session.Call) []string {
+	// A built-in tool's subject is its effect. A refused call has no flags to tell it by, so it is compared too.
+	if call.Decision == "allow" && !slices.Contains(call.Flags, session.FlagUncaptured) {
+		return nil
+	}
+	var hidden []string
+	for _, effect := range call.Effects {
+		if effect.Target != "." && !strings.Contains(call.Subject, effect.Target) {
+			hidden = append(hidden, effect.Kind+": "+effect.Target)
+		}
+	}
+	return hidden
 }
 
 // Verdict says who decided a call, by which rule from where, and in what it ran.

@@ -186,6 +186,12 @@ func (p *page) turn(turn *history.Turn) {
 	p.printf("<p class=answer>%s</p></section>\n", turn.Answer)
 }
 
+func (p *page) hiddenEffects(call session.Call) {
+	for _, effect := range history.HiddenEffects(call) {
+		p.printf("<p class=quiet><code>%s</code></p>\n", effect)
+	}
+}
+
 func (p *page) call(call *history.Call) {
 	tone := "warn"
 	switch call.Status {
@@ -201,8 +207,10 @@ func (p *page) call(call *history.Call) {
 		p.printf(" <span class='tag warn'>abandoned</span>")
 	}
 	p.printf("</p>\n<p class=quiet>%s</p>\n", strings.TrimPrefix(call.Agent+" · "+history.Verdict(call.Call), " · "))
+	p.hiddenEffects(call.Call)
 	for _, further := range call.Further {
 		p.printf("<p class=quiet>then %s: %s</p>\n", further.Subject, history.Verdict(further))
+		p.hiddenEffects(further)
 	}
 	for _, changes := range call.Changes {
 		for _, note := range append(history.GitNotes(changes.Changes), changes.Skipped...) {

@@ -14,23 +14,24 @@ import (
 
 // callJSON is a line of `belay log --json`.
 type callJSON struct {
-	Call      int             `json:"call"`
-	Turn      int             `json:"turn"`
-	Agent     string          `json:"agent"`
-	Tool      string          `json:"tool"`
-	Subject   string          `json:"subject"`
-	Decision  string          `json:"decision"`
-	By        string          `json:"by"`
-	Reason    string          `json:"reason"`
-	Rule      string          `json:"rule"`
-	Source    string          `json:"source"`
-	Mode      string          `json:"mode"`
-	Sandbox   string          `json:"sandbox"`
-	Status    session.Status  `json:"status"`
-	Changes   []session.Touch `json:"changes"`
-	Flags     []string        `json:"flags"`
-	Abandoned bool            `json:"abandoned,omitempty"`
-	Further   []session.Call  `json:"further,omitempty"`
+	Call      int              `json:"call"`
+	Turn      int              `json:"turn"`
+	Agent     string           `json:"agent"`
+	Tool      string           `json:"tool"`
+	Subject   string           `json:"subject"`
+	Decision  string           `json:"decision"`
+	By        string           `json:"by"`
+	Reason    string           `json:"reason"`
+	Rule      string           `json:"rule"`
+	Source    string           `json:"source"`
+	Mode      string           `json:"mode"`
+	Sandbox   string           `json:"sandbox"`
+	Status    session.Status   `json:"status"`
+	Changes   []session.Touch  `json:"changes"`
+	Flags     []string         `json:"flags"`
+	Effects   []session.Effect `json:"effects"`
+	Abandoned bool             `json:"abandoned,omitempty"`
+	Further   []session.Call   `json:"further,omitempty"`
 }
 
 func newCallJSON(c *history.Call) callJSON {
@@ -50,6 +51,7 @@ func newCallJSON(c *history.Call) callJSON {
 		Status:    c.Status,
 		Changes:   history.Touched(c.Changes),
 		Flags:     append([]string{}, c.Flags...),
+		Effects:   append([]session.Effect{}, c.Effects...),
 		Abandoned: !c.Current,
 		Further:   c.Further,
 	}
