@@ -171,11 +171,11 @@ func (u *ui) pickerKey(msg tea.KeyPressMsg) {
 }
 
 func (u *ui) menuPaste(text string) {
-	switch m := u.menu; {
-	case m.kind == searchMenu:
+	switch m := u.menu; m.kind {
+	case searchMenu:
 		m.input.Paste(text)
 		m.selected = 0
-	case m.kind == questionMenu:
+	case questionMenu:
 		u.questionPaste(text)
 	default:
 		u.closeMenu()
