@@ -103,6 +103,9 @@ func rewindEverywhere(w *world, mechanism string, seed uint64) {
 	w.Cleanup(func() { w.shell("chmod -R u+rwx .") })
 	w.shell(`mkdir -p d/sub e; for f in a b .env d/x d/sub/y e/x; do echo "the $f" > $f; done; echo .env > .gitignore
 		ln -s a link; ln -s d dlink; tar cf ../tmp/t.tar a d link`)
+	if seed%2 == 1 { // large enough for a move to be recorded by name
+		w.shell("seq 50000 | tee b d/sub/y > e/x")
+	}
 	var steps []modeltest.Step
 	var commands []string
 	for range 14 {

@@ -124,24 +124,43 @@ func bareLines(data []byte) []string {
 func (t *trail) step(made []Landed, n int) (touched bool, before int) {
 	m := made[n]
 	name := m.Tree.Name(t.path)
-	i := slices.IndexFunc(m.Files, func(file session.Change) bool { return file.Path == name })
-	if i < 0 {
-		return false, n
+	before = n
+	for _, file := range slices.Backward(m.Files) { // a path may be listed twice
+		if file.Path != name {
+			continue
+		}
+		touched = true
+		path := t.path
+		before = t.stepOver(m, file, n)
+		if before != n || t.path != path {
+			break
+		}
 	}
-	file := m.Files[i]
+	return touched, before
+}
+
+// stepOver goes back over one change of record n, and returns the record that it is now before.
+func (t *trail) stepOver(m Landed, file session.Change, n int) (before int) {
+	if file.From != "" {
+		t.path = m.Tree.Abs(file.From)
+		return n
+	}
 	if _, known := t.moveTo(file.After); !known {
-		return true, n
+		return n
 	}
 	// Bringing back an earlier version, as git stash pop does, writes no line.
 	if first, ok := t.replaced[[2]string{t.path, file.After.Blob}]; ok && first < n {
-		return true, first
+		return first
 	}
 	if source, ok := t.source(m, file); ok {
 		file.Before, t.path = source.Before, m.Tree.Abs(source.Path)
+	} else if file.Before.Blob == "" && wasMovedAway(m, file) {
+		file.Before = session.State{}
 	}
 	written, _ := t.moveTo(file.Before)
-	if len(written) > 0 && checksOut(m) {
-		return true, n
+	mayBeUsers := file.Doubt != "" && file.Doubt != session.DoubtUnwatched
+	if mayBeUsers || len(written) > 0 && checksOut(m) {
+		return n
 	}
 	for _, line := range written {
 		line.Session, line.Turn, line.Tool, line.by = &m.Session, m.Turn.Number, "hook", m.Changes
@@ -149,7 +168,11 @@ func (t *trail) step(made []Landed, n int) (touched bool, before int) {
 			line.Turn, line.Call, line.Tool = m.Call.Turn.Number, m.Call.Number, m.Call.Tool
 		}
 	}
-	return true, n
+	return n
+}
+
+func wasMovedAway(m Landed, file session.Change) bool {
+	return slices.ContainsFunc(m.Files, func(other session.Change) bool { return other.From == file.Path })
 }
 
 // checksOut reports whether a call only had git bring out what was committed before, by anyone.

@@ -50,8 +50,13 @@ type Differ struct {
 // Write writes the patch, a file at a time, and returns notes on what is not plain in it.
 func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 	byPath := map[string][]session.Change{}
-	for _, changes := range all {
-		for _, file := range changes.Files {
+	records, renames := resolveMoves(all)
+	doubted := map[string]bool{}
+	for _, files := range records {
+		for _, file := range files {
+			if file.Doubt != "" && file.Doubt != session.DoubtUnwatched && shown(file) {
+				doubted[file.Path] = true
+			}
 			steps := byPath[file.Path]
 			if n := len(steps); n > 0 && restore.Same(steps[n-1].After, file.Before) {
 				steps[n-1].After = file.After
@@ -64,6 +69,20 @@ func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 	if d.Exact {
 		if repo, found := gitstate.Find(d.Dir); found {
 			top.Dir = repo.Top
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(doubted)) {
+		notes = append(notes, "some of the changes to "+name+" are possibly yours")
+	}
+	for _, r := range renames {
+		patch := lines.Rename(r.from, r.to)
+		if d.Exact {
+			patch = lines.Rename(top.Name(launch.Abs(r.from)), top.Name(launch.Abs(r.to)))
+		} else {
+			patch = plain.Text(d.Redact(patch))
+		}
+		if _, err := io.WriteString(w, patch); err != nil {
+			return notes, err
 		}
 	}
 	var uncopied []string

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -90,8 +91,12 @@ func net(all []*Changes) []session.Change {
 	at := map[string]int{}
 	for _, changes := range all {
 		for _, file := range changes.Files {
+			if file.Doubt == session.DoubtUnwatched { // true of every scan, so only a rewind says it
+				file.Doubt = ""
+			}
 			if i, seen := at[file.Path]; seen {
 				files[i].After, files[i].Kind = file.After, session.Modified
+				files[i].Doubt = cmp.Or(files[i].Doubt, file.Doubt)
 			} else {
 				at[file.Path], files = len(files), append(files, file)
 			}

@@ -21,10 +21,17 @@ func (p Printer) line(text string, limit int) string { return plain.Line(p.Redac
 func describe(files []session.Change) (lines []string) {
 	for _, file := range files {
 		if shown(file) && !restore.Same(file.Before, file.After) {
-			lines = append(lines, fmt.Sprintf("%-8s %s", file.Kind, file.Path))
+			lines = append(lines, fmt.Sprintf("%-8s %s%s", file.Kind, file.Path, doubtMark(file.Doubt)))
 		}
 	}
 	return lines
+}
+
+func doubtMark(doubt string) string {
+	if doubt == "" {
+		return ""
+	}
+	return " (possibly yours)"
 }
 
 // GitNotes says what changed in repositories.
@@ -32,7 +39,7 @@ func GitNotes(changes session.Changes) (notes []string) {
 	for _, git := range changes.Git {
 		var names []string
 		for _, value := range git.Values {
-			names = append(names, value.Name)
+			names = append(names, value.Name+doubtMark(value.Doubt))
 		}
 		for _, ref := range git.Pushed {
 			names = append(names, "pushed "+ref)

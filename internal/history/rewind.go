@@ -117,6 +117,12 @@ func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
 		}
 	}
 	planner := tree.Plan(target.Force)
+	for _, changes := range h.Changes {
+		planner.Learn(changes.Changes)
+	}
+	for _, r := range h.Restores {
+		planner.Learn(r.Changes)
+	}
 	h.undo(planner, undo)
 	h.redo(planner, redo)
 	for _, call := range h.Calls {
@@ -226,6 +232,22 @@ func (h *History) Redo(tree restore.Tree, force bool) (Plan, error) {
 	return h.takeBack(tree, rewind, session.ActionRedo, force)
 }
 
+// withoutDoubts is for a restore's changes, whose doubts were about the calls that it undid.
+func withoutDoubts(changes session.Changes) session.Changes {
+	changes.Files = slices.Clone(changes.Files)
+	for i := range changes.Files {
+		changes.Files[i].Doubt = ""
+	}
+	changes.Git = slices.Clone(changes.Git)
+	for i, git := range changes.Git {
+		changes.Git[i].Values = slices.Clone(git.Values)
+		for j := range git.Values {
+			changes.Git[i].Values[j].Doubt = ""
+		}
+	}
+	return changes
+}
+
 // takeBack inverts what a restore really did, which brings back what it overrode too.
 func (h *History) takeBack(tree restore.Tree, r *Restore, action string, force bool) (Plan, error) {
 	plan := Plan{Restore: session.Restore{Action: action, Of: r.Entry}, Parent: r.From}
@@ -237,6 +259,6 @@ func (h *History) takeBack(tree restore.Tree, r *Restore, action string, force b
 		entry, _ := h.Log.Entry(ref) // it was read before
 		planner.Since = entry.Time
 	}
-	planner.Undo(r.Changes)
+	planner.Undo(withoutDoubts(r.Changes))
 	return plan.with(planner, r.Done, r.Undone)
 }

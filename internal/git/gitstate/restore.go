@@ -41,7 +41,7 @@ func Plan(dir string, values []session.GitValue, blobs *blob.Store) (*Restoratio
 	files := filesIn(dir, os.ReadFile)
 	current := refs{files: files}
 	for _, v := range values {
-		if RoleOf(v.Name) != Value || v.Name == packedFile || path.Clean(v.Name) != v.Name || strings.Contains(v.Name, `\`) {
+		if RoleOf(v.Name) != Value || v.Name == PackedRefs || path.Clean(v.Name) != v.Name || strings.Contains(v.Name, `\`) {
 			return nil, fmt.Errorf("%q is not a ref, the stash or the index", v.Name)
 		}
 		step := session.GitValue{Name: v.Name, After: v.Before}
@@ -78,6 +78,53 @@ func (r *Restoration) load(id string) ([]byte, error) {
 	return r.blobs.Get(id)
 }
 
+// Join makes one move of two that follow each other. Where someone else changed the
+// index in between, what they staged stays staged. Any other gap is a conflict.
+func Join(dir string, first, second session.GitValue, blobs *blob.Store) (session.GitValue, []string) {
+	joined := second
+	joined.Before = first.Before
+	if joined.Doubt == "" {
+		joined.Doubt = first.Doubt
+	}
+	if first.After == second.Before {
+		return joined, nil
+	}
+	gap := []string{second.Name + " was moved by someone else in between"}
+	if second.Name != indexFile {
+		return joined, gap
+	}
+	r := &Restoration{blobs: blobs}
+	between, errBetween := r.load(first.After)
+	from, errFrom := r.load(second.Before)
+	to, errTo := r.load(second.After)
+	if errors.Join(errBetween, errFrom, errTo) != nil {
+		return joined, gap
+	}
+	merged, err := store(blobs, r.changeIndex(between, from, to, hashSize(filesIn(dir, os.ReadFile))))
+	if err != nil {
+		return joined, gap
+	}
+	joined.After = merged
+	return joined, r.Conflicts
+}
+
+// changeIndex makes in current the changes that lead from one index to another, and notes their conflicts.
+func (r *Restoration) changeIndex(current, from, to []byte, hash int) []byte {
+	if sameIndex(current, from, hash) || sameIndex(current, to, hash) {
+		return to
+	}
+	c, f, t := parseIndex(current, hash), parseIndex(from, hash), parseIndex(to, hash)
+	if !c.whole || !f.whole || !t.whole {
+		r.Conflicts = append(r.Conflicts, "the index has changed since")
+		return to
+	}
+	merged, conflicts := mergeIndex(c, f, t, hash)
+	for _, name := range conflicts {
+		r.Conflicts = append(r.Conflicts, name+" has been staged since")
+	}
+	return merged
+}
+
 func (r *Restoration) planIndex(v session.GitValue, files Files) error {
 	to, errTo := r.load(v.Before)
 	from, errFrom := r.load(v.After)
@@ -85,18 +132,7 @@ func (r *Restoration) planIndex(v session.GitValue, files Files) error {
 		return err
 	}
 	current, hash := files(indexFile), hashSize(files)
-	if !sameIndex(current, from, hash) && !sameIndex(current, to, hash) {
-		c, f, t := parseIndex(current, hash), parseIndex(from, hash), parseIndex(to, hash)
-		if c.whole && f.whole && t.whole {
-			var conflicts []string
-			to, conflicts = mergeIndex(c, f, t, hash)
-			for _, name := range conflicts {
-				r.Conflicts = append(r.Conflicts, name+" has been staged since")
-			}
-		} else {
-			r.Conflicts = append(r.Conflicts, "the index has changed since")
-		}
-	}
+	to = r.changeIndex(current, from, to, hash)
 	if sameIndex(current, to, hash) {
 		return nil
 	}

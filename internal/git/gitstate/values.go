@@ -11,10 +11,12 @@ import (
 )
 
 const (
-	indexFile  = "index"
-	stashLog   = "logs/refs/stash"
-	packedFile = "packed-refs"
+	indexFile = "index"
+	stashLog  = "logs/refs/stash"
 )
+
+// PackedRefs is the file that holds the refs which have no file of their own.
+const PackedRefs = "packed-refs"
 
 // Role says how a path inside a git directory is recorded.
 type Role int
@@ -35,7 +37,7 @@ func RoleOf(name string) Role {
 	case strings.HasSuffix(name, ".lock"), name == "packed-refs.new", name == "gc.pid",
 		first == "objects" && strings.Contains(name, "tmp"), strings.HasPrefix(name, "index.stash."):
 		return Transient
-	case name == "HEAD", name == indexFile, name == packedFile, name == stashLog, first == "refs":
+	case name == "HEAD", name == indexFile, name == PackedRefs, name == stashLog, first == "refs":
 		return Value
 	case strings.HasPrefix(name, "logs/refs/remotes/"):
 		return RemoteLog
@@ -61,7 +63,7 @@ func Compare(touched []string, before, after Files, blobs *blob.Store) ([]sessio
 	names := map[string]bool{}
 	for _, name := range touched {
 		switch name {
-		case packedFile:
+		case PackedRefs:
 			for _, packed := range []map[string]string{old.packed(), now.packed()} {
 				for ref := range packed {
 					if old.packed()[ref] != now.packed()[ref] {
@@ -121,7 +123,7 @@ func (r *refs) value(name string) string {
 func (r *refs) packed() map[string]string {
 	if r.table == nil {
 		r.table = map[string]string{}
-		for line := range strings.Lines(string(r.files(packedFile))) {
+		for line := range strings.Lines(string(r.files(PackedRefs))) {
 			if id, name, ok := strings.Cut(strings.TrimSpace(line), " "); ok && id != "#" {
 				r.table[name] = id
 			}

@@ -15,6 +15,9 @@ import (
 // FileName is the name of a directory's ignore file.
 const FileName = ".gitignore"
 
+// MaxFileSize is the size past which an ignore file is passed over.
+const MaxFileSize = 1 << 20
+
 // Matcher holds the rules in force in one directory. It never changes, so a
 // parallel walk can share it.
 type Matcher struct {
@@ -62,7 +65,7 @@ func empty(top string) *Matcher {
 // Enter returns the rules for the entries of dir, given the bytes of its ignore
 // file. Without one it returns m, at no cost.
 func (m *Matcher) Enter(dir string, ignoreFile []byte) *Matcher {
-	if len(ignoreFile) == 0 {
+	if len(ignoreFile) == 0 || len(ignoreFile) > MaxFileSize {
 		return m
 	}
 	data := bytes.ReplaceAll(bytes.TrimPrefix(ignoreFile, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))

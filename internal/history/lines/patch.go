@@ -66,6 +66,12 @@ func Patch(path string, before, after Side, encode func(hunks string) bool) stri
 	return out.String()
 }
 
+// Rename returns the git patch that moves a file and leaves its contents as they are.
+func Rename(from, to string) string {
+	return fmt.Sprintf("diff --git %s %s\nsimilarity index 100%%\nrename from %s\nrename to %s\n",
+		quote("a/"+from), quote("b/"+to), quote(from), quote(to))
+}
+
 // id is the object id that git gives the contents.
 func (s Side) id() string {
 	if s.Mode == 0 {
@@ -110,6 +116,9 @@ func quote(name string) string {
 func Heading(line string) (name string, ok bool) {
 	names, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "diff --git ")
 	name = names[:len(names)/2]
+	if strings.Replace(names[len(name):], "b/", "a/", 1) != " "+name { // a Rename
+		return names, ok
+	}
 	if inner, quoted := strings.CutPrefix(name, `"`); quoted {
 		name = strings.TrimSuffix(inner, `"`)
 	}

@@ -22,14 +22,15 @@ const (
 
 // disk reads the file system without following links, and remembers what it saw.
 type disk struct {
-	states map[string]session.State
-	infos  map[string]fs.FileInfo
-	opened []string // directories that had to be made readable
-	err    error    // the first failure
+	states   map[string]session.State
+	infos    map[string]fs.FileInfo
+	unhashed map[string]bool // files that are not read until hashed is called
+	opened   []string        // directories that had to be made readable
+	err      error           // the first failure
 }
 
 func newDisk() *disk {
-	return &disk{states: map[string]session.State{}, infos: map[string]fs.FileInfo{}}
+	return &disk{states: map[string]session.State{}, infos: map[string]fs.FileInfo{}, unhashed: map[string]bool{}}
 }
 
 func (d *disk) fail(err error) {
@@ -59,6 +60,20 @@ func (d *disk) at(path string) session.State {
 	return state
 }
 
+// skipHash makes at leave out the hash of a file that may only have to be renamed.
+func (d *disk) skipHash(path string) { d.unhashed[path] = true }
+
+// hashed is at, with the hash.
+func (d *disk) hashed(path string) session.State {
+	if d.unhashed[path] {
+		delete(d.unhashed, path)
+		if d.states[path].Type == session.TypeFile {
+			delete(d.states, path)
+		}
+	}
+	return d.at(path)
+}
+
 func (d *disk) look(path string) session.State {
 	info, err := os.Lstat(path)
 	if err != nil {
@@ -77,7 +92,7 @@ func (d *disk) look(path string) session.State {
 	case session.TypeSymlink:
 		state.Target, err = os.Readlink(path)
 	case session.TypeFile:
-		if state.Size <= MaxCopy {
+		if state.Size <= MaxCopy && !d.unhashed[path] {
 			state.Blob, err = sum(path, state)
 		}
 	}

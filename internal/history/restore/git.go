@@ -18,19 +18,23 @@ import (
 // that is expected there, and After the one wanted.
 type repository struct {
 	values map[string]session.GitValue
-	gaps   []string // values that someone else moved between two changes
+	// conflicts are those that the records show by themselves.
+	conflicts []string
 }
 
 func (p *Planner) addGit(git session.GitChange, back bool) {
 	dir, values := p.Abs(git.Dir), git.Values
 	if back {
 		values = gitstate.Invert(values)
+		slices.Reverse(values) // a value may be listed twice
 		for _, ref := range git.Pushed {
 			p.Leave("the push to " + strings.TrimPrefix(ref, "refs/remotes/") + " is not undone")
 		}
 	}
-	if git.Created && back {
-		p.removeRepository(dir)
+	if git.Created {
+		if back {
+			p.undoCreation(dir, values)
+		}
 		return
 	}
 	repo := p.repos[dir]
@@ -39,15 +43,38 @@ func (p *Planner) addGit(git session.GitChange, back bool) {
 		p.repos[dir] = repo
 	}
 	for _, value := range values {
-		if earlier, ok := repo.values[value.Name]; ok {
-			// The index is a file whose bytes change when git only looks at it.
-			if earlier.After != value.Before && value.Name != "index" {
-				repo.gaps = append(repo.gaps, value.Name)
-			}
-			value.Before = earlier.Before
+		if back && p.leavesAlone(dir, value.Name+" is ", value.Doubt) {
+			continue
 		}
-		repo.values[value.Name] = value
+		if back && isShared(value.Doubt) {
+			repo.conflicts = append(repo.conflicts, value.Name+" is "+sharedChange)
+		}
+		p.addValue(dir, repo, value)
 	}
+}
+
+// addValue joins a value's move to the one that comes before it in the plan.
+func (p *Planner) addValue(dir string, repo *repository, value session.GitValue) {
+	earlier, ok := repo.values[value.Name]
+	if ok {
+		joined, conflicts := gitstate.Join(dir, earlier, value, p.Blobs)
+		repo.conflicts = append(repo.conflicts, conflicts...)
+		value = joined
+	}
+	repo.values[value.Name] = value
+}
+
+// undoCreation removes a repository, unless it may be the user's. doubted are its values that have a doubt.
+func (p *Planner) undoCreation(dir string, doubted []session.GitValue) {
+	for _, value := range doubted {
+		if p.leavesAlone(dir, "", value.Doubt) {
+			return
+		}
+		if isShared(value.Doubt) {
+			p.say(&p.record.Conflicts, dir, value.Name+" is "+sharedChange)
+		}
+	}
+	p.removeRepository(dir)
 }
 
 // removeRepository replaces all that was planned in dir with its removal, file
@@ -55,7 +82,7 @@ func (p *Planner) addGit(git session.GitChange, back bool) {
 func (p *Planner) removeRepository(dir string) {
 	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return fspath.Within(path, dir) })
 	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return fspath.Within(path, dir) })
-	p.disk.walk(dir, func(path string, state session.State) { p.route(path, move{from: state}) })
+	p.disk.walk(dir, func(path string, state session.State) { p.route(path).add(move{from: state}) })
 }
 
 // dropRemovedRepositories takes along what git has written since in a repository that is to go.
@@ -143,8 +170,14 @@ func (p *Planner) planGit() {
 			}
 			values = plan.Values
 		}
-		for _, name := range repo.gaps {
-			p.say(&p.record.Conflicts, dir, name+" was moved by someone else in between")
+		for _, conflict := range repo.conflicts {
+			p.say(&p.record.Conflicts, dir, conflict)
+		}
+		for i, value := range values {
+			values[i].Doubt = ""
+			if repo.values[value.Name].Doubt == session.DoubtUnwatched {
+				values[i].Doubt = session.DoubtUnwatched
+			}
 		}
 		if len(values) > 0 {
 			p.record.Git = append(p.record.Git, session.GitChange{Dir: p.Name(dir), Values: values})

@@ -17,7 +17,7 @@ func (t Tree) Keep(plan *session.Restore) error {
 		switch {
 		case before.Type == TypeOther:
 			*before = session.State{Type: session.TypeFile, Skipped: "it was not a regular file"}
-		case before.Type != session.TypeFile:
+		case before.Type != session.TypeFile, before.Skipped != "": // a file that is renamed needs no copy
 		case before.Blob == "":
 			before.Skipped = "it was too large"
 		default:

@@ -3,7 +3,6 @@
 package restore
 
 import (
-	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,22 +10,12 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/fspath"
-	"github.com/belay/belay/internal/history/lines"
+	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/session"
 )
 
 // MaxCopy is the largest file of which a copy is kept before it is replaced.
 const MaxCopy = 256 << 20
-
-// move takes a path from one state to another.
-type move struct{ from, to session.State }
-
-// route is the moves of one path, with neighbours that meet joined.
-type route struct {
-	moves   []move
-	ignored bool
-	taken   bool // back, not forth
-}
 
 // Planner gathers changes to take back or to make. It touches nothing.
 type Planner struct {
@@ -36,11 +25,15 @@ type Planner struct {
 	// Since is when the first of the changes began.
 	Since time.Time
 
-	disk   *disk
-	routes map[string]*route
-	repos  map[string]*repository
-	wanted map[string]session.State
-	record session.Restore
+	disk    *disk
+	routes  map[string]*route
+	repos   map[string]*repository
+	wanted  map[string]session.State
+	renames map[string]string // by the path at which a file is wanted, where it is now
+	blobs   map[sighting]string
+	doubted map[string]bool // what has been named as possibly the user's
+	unbuilt int             // files of build output that cannot be put back
+	record  session.Restore
 }
 
 // Plan begins a plan for the tree.
@@ -48,6 +41,7 @@ func (t Tree) Plan(force bool) *Planner {
 	return &Planner{
 		Tree: t, Force: force, Since: time.Now(), disk: newDisk(),
 		routes: map[string]*route{}, repos: map[string]*repository{}, wanted: map[string]session.State{},
+		renames: map[string]string{}, blobs: map[sighting]string{}, doubted: map[string]bool{},
 	}
 }
 
@@ -58,16 +52,27 @@ func (p *Planner) Undo(changes session.Changes) { p.add(changes, true) }
 func (p *Planner) Do(changes session.Changes) { p.add(changes, false) }
 
 func (p *Planner) add(changes session.Changes, back bool) {
-	for _, file := range changes.Files {
-		if !p.covers(file.Path) {
+	files := slices.All(changes.Files)
+	if back {
+		files = slices.Backward(changes.Files) // a path may be listed twice
+	}
+	carriage := carriageOf(changes.Files)
+	for _, file := range files {
+		path := p.Abs(file.Path)
+		if !p.covers(file.Path) || back && !p.takesBack(path, file) {
 			continue
 		}
-		step := move{file.Before, file.After}
+		step := move{from: p.identify(path, file.Before), to: p.identify(path, file.After)}
+		r := p.route(path)
 		if back {
-			step = move{file.After, file.Before}
+			step.from, step.to = step.to, step.from
+			r.noteDoubt(file)
 		}
-		r := p.route(p.Abs(file.Path), step)
-		r.ignored, r.taken = r.ignored || file.Ignored, back
+		carriage.link(&step, file, path, r, back)
+		r.add(step)
+		r.ignored = r.ignored || file.Ignored || file.Built
+		r.built = r.built || file.Built
+		r.taken = back
 	}
 	for _, git := range changes.Git {
 		if p.covers(git.Dir) {
@@ -76,18 +81,37 @@ func (p *Planner) add(changes session.Changes, back bool) {
 	}
 }
 
-func (p *Planner) route(path string, step move) *route {
-	r := p.routes[path]
-	if r == nil {
-		r = &route{}
-		p.routes[path] = r
+// route returns path's route, to which a move must then be added.
+func (p *Planner) route(path string) *route {
+	if p.routes[path] == nil {
+		p.routes[path] = &route{}
 	}
-	if n := len(r.moves); n > 0 && Same(r.moves[n-1].to, step.from) {
-		r.moves[n-1].to = step.to
-	} else {
-		r.moves = append(r.moves, step)
+	return p.routes[path]
+}
+
+// sighting is a file that a record knows by its size and time.
+type sighting struct {
+	path          string
+	size, modTime int64
+}
+
+// Learn notes the files whose contents and time a record has both. Another record
+// may know the same file by its time alone. Call it before Undo and Do.
+func (p *Planner) Learn(changes session.Changes) {
+	for _, file := range changes.Files {
+		for _, state := range []session.State{file.Before, file.After} {
+			if state.Blob != "" && state.ModTime != 0 {
+				p.blobs[sighting{p.Abs(file.Path), state.Size, state.ModTime}] = state.Blob
+			}
+		}
 	}
-	return r
+}
+
+func (p *Planner) identify(path string, state session.State) session.State {
+	if state.Type == session.TypeFile && state.Blob == "" {
+		state.Blob = p.blobs[sighting{path, state.Size, state.ModTime}]
+	}
+	return state
 }
 
 // Leave names something that the plan does not cover.
@@ -99,6 +123,11 @@ func (p *Planner) say(list *[]string, path, what string) {
 
 // Finish works the plan out. It may be carried out only if it has no Conflicts, or is forced.
 func (p *Planner) Finish() (session.Restore, error) {
+	for path, r := range p.routes {
+		if r.moves[0].leaves {
+			p.disk.skipHash(path)
+		}
+	}
 	p.dropRemovedRepositories()
 	p.refillRepositories()
 	p.findRenamed()
@@ -106,119 +135,38 @@ func (p *Planner) Finish() (session.Restore, error) {
 	for _, path := range paths {
 		p.wanted[path] = p.follow(path, p.routes[path])
 	}
+	p.guardUnmoved()
 	for _, path := range slices.Backward(paths) {
 		p.clear(path)
 	}
 	for _, path := range paths {
 		p.house(path)
 	}
+	p.guardUnmoved()
 	p.planGit()
 	p.list()
+	p.addNotes()
 	p.disk.close()
 	return p.record, p.disk.err
 }
 
-// follow takes a path along its route, and returns what should be there.
-func (p *Planner) follow(path string, r *route) session.State {
-	found := p.disk.at(path)
-	now, merged, clash := found, false, false
-	for _, step := range r.moves {
-		next, ok := p.step(path, now, step)
-		merged, clash = merged || ok && !SameContents(next, step.to) && !SameContents(next, now), clash || !ok
-		if now = next; !ok {
-			now = step.to
-		}
+func (p *Planner) addNotes() {
+	if p.unbuilt > 0 {
+		p.Leave("no copy is kept of build output that the session made, so " + plain.Count(p.unbuilt, "file") +
+			" of it cannot be put back; build again")
 	}
-	switch {
-	case Same(found, now):
-		return found
-	case clash && r.ignored && r.taken && now.Type == "":
-		p.say(&p.record.Skipped, path, "left, because git ignores it and it has changed since")
-		return found
-	case clash && found.Type == "":
-		p.say(&p.record.Conflicts, path, "deleted since")
-	case clash:
-		p.say(&p.record.Conflicts, path, "changed since")
-	case merged:
-		p.record.Merged = append(p.record.Merged, strings.ToValidUTF8(p.Name(path), "?"))
+	doubted := slices.ContainsFunc(p.record.Files, func(file session.Change) bool { return file.Doubt != "" })
+	for _, git := range p.record.Git {
+		doubted = doubted || slices.ContainsFunc(git.Values, func(v session.GitValue) bool { return v.Doubt != "" })
 	}
-	if !p.possible(path, found, now) {
-		return found
+	if doubted {
+		p.Leave(unwatchedNote)
 	}
-	return now
 }
 
-// step makes one move from now, keeping what someone else has changed.
-func (p *Planner) step(path string, now session.State, m move) (session.State, bool) {
-	switch {
-	case Same(m.from, m.to), Same(now, m.to):
-		return now, true
-	case Same(now, m.from), m.to.Type != now.Type && SameContents(now, m.from):
-		return m.to, true
-	case now.Type != m.to.Type || now.Type == session.TypeSymlink:
-		return now, false
-	}
-	next, ok := now, true
-	switch {
-	case SameContents(now, m.from):
-		next = m.to
-	case !SameContents(now, m.to) && !SameContents(m.from, m.to):
-		next, ok = p.merge(path, now, m)
-	}
-	if changed := m.from.Mode ^ m.to.Mode; m.from.Type == now.Type {
-		next.Mode = now.Mode&^changed | m.to.Mode&changed
-	}
-	return next, ok
-}
-
-func (p *Planner) merge(path string, now session.State, m move) (session.State, bool) {
-	var texts [3][]byte
-	for i, state := range []session.State{m.from, now, m.to} {
-		var err error
-		if state.Type != session.TypeFile {
-			return now, false
-		}
-		if texts[i], err = p.contents(path, state); err != nil {
-			return now, false
-		}
-	}
-	text, ok := lines.Merge(texts[0], texts[1], texts[2])
-	if !ok {
-		return now, false
-	}
-	id, err := p.Blobs.Put(text)
-	p.disk.fail(err)
-	return session.State{Type: session.TypeFile, Mode: now.Mode, Blob: id, Size: int64(len(text))}, true
-}
-
-func (p *Planner) contents(path string, state session.State) ([]byte, error) {
-	if found := p.disk.at(path); state.Blob == "" || found.Blob != state.Blob {
-		return p.Blobs.Get(state.Blob)
-	}
-	file, err := open(path, state)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
-}
-
-// possible reports whether wanted can replace found with nothing lost, and says why not.
-func (p *Planner) possible(path string, found, wanted session.State) bool {
-	switch needed := wanted.Type == session.TypeFile; {
-	case SameContents(found, wanted):
-	case needed && wanted.Blob == "":
-		p.say(&p.record.Lost, path, "no copy was kept: "+wanted.Skipped)
-		return false
-	case needed && p.Blobs.Verify(wanted.Blob) != nil:
-		p.say(&p.record.Conflicts, path, "its stored copy is missing or altered")
-		p.say(&p.record.Lost, path, "its stored copy is missing or altered")
-		return false
-	case !p.Force && (found.Type == TypeOther || found.Type == session.TypeFile && found.Blob == ""):
-		p.say(&p.record.Lost, path, "left, because no copy can be kept of what is there; --force replaces it")
-		return false
-	}
-	return true
+func (p *Planner) leaveAsFound(path string) {
+	p.wanted[path] = p.disk.at(path)
+	delete(p.renames, path)
 }
 
 func (p *Planner) after(path string) session.State {
@@ -265,7 +213,7 @@ func (p *Planner) house(path string) {
 		why := strings.ToValidUTF8(p.Name(dir), "?") + " is no longer a directory, and nothing is written through a link"
 		p.say(&p.record.Conflicts, path, why)
 		p.say(&p.record.Lost, path, why)
-		p.wanted[path] = p.disk.at(path)
+		p.leaveAsFound(path)
 		return
 	}
 	for _, dir := range missing {
@@ -276,7 +224,10 @@ func (p *Planner) house(path string) {
 // list turns the wanted states into the record's changes. A directory that must
 // be unlocked on the way is listed unchanged, so that a crash cannot leave it open.
 func (p *Planner) list() {
-	maps.DeleteFunc(p.wanted, func(path string, state session.State) bool { return Same(state, p.disk.at(path)) })
+	renamed := p.renamedPaths()
+	maps.DeleteFunc(p.wanted, func(path string, state session.State) bool {
+		return Same(state, p.disk.at(path)) && !renamed[path]
+	})
 	sharers := map[uint64][]string{}
 	for _, path := range slices.Collect(maps.Keys(p.wanted)) {
 		for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -290,13 +241,7 @@ func (p *Planner) list() {
 		}
 	}
 	for i, path := range slices.Sorted(maps.Keys(p.wanted)) {
-		change := session.Change{Path: p.Name(path), Kind: session.Modified, Before: p.disk.at(path), After: p.wanted[path]}
-		if change.Before.Type == "" {
-			change.Kind = session.Created
-		} else if change.After.Type == "" {
-			change.Kind = session.Deleted
-		}
-		change.Ignored = p.routes[path] != nil && p.routes[path].ignored
+		change := p.describe(path, renamed[path])
 		p.record.Files = append(p.record.Files, change)
 		differs := func(other string) bool { return !Same(p.wanted[other], change.After) }
 		if inode := p.writtenInode(path); inode != 0 && !slices.ContainsFunc(sharers[inode], differs) {
@@ -305,11 +250,38 @@ func (p *Planner) list() {
 	}
 }
 
+// describe returns the record's change for a path. With renamed, the file that is there goes elsewhere.
+func (p *Planner) describe(path string, renamed bool) session.Change {
+	change := session.Change{Path: p.Name(path), Kind: session.Modified, Before: p.disk.at(path), After: p.wanted[path]}
+	if change.Before.Type == "" {
+		change.Kind = session.Created
+	} else if change.After.Type == "" {
+		change.Kind = session.Deleted
+	}
+	if renamed {
+		change.Before.Blob = ""
+		change.Before.Skipped = onlyMoved
+	}
+	if source := p.renames[path]; source != "" {
+		change.From = p.Name(source)
+	}
+	if r := p.routes[path]; r != nil {
+		change.Ignored = r.ignored
+		if r.unwatched {
+			change.Doubt = session.DoubtUnwatched
+		}
+	}
+	return change
+}
+
 // writtenInode returns the inode of a file with several names that the changes
 // wrote through. An older one was only linked here, and its other names must not change.
 func (p *Planner) writtenInode(path string) uint64 {
 	const clockTick = 10 * time.Millisecond
 	info := p.disk.infos[path]
+	if r := p.routes[path]; r != nil && r.carries {
+		return 0
+	}
 	if p.wanted[path].Type != session.TypeFile || info == nil || !info.Mode().IsRegular() || info.ModTime().Before(p.Since.Add(-clockTick)) {
 		return 0
 	}
@@ -319,7 +291,7 @@ func (p *Planner) writtenInode(path string) uint64 {
 // goal is where a path's route ends; without one, what is there.
 func (p *Planner) goal(path string) session.State {
 	if r := p.routes[path]; r != nil {
-		return r.moves[len(r.moves)-1].to
+		return r.goal()
 	}
 	return p.disk.at(path)
 }

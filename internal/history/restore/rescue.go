@@ -19,8 +19,12 @@ func (p *Planner) findRenamed() {
 	type mark struct{ size, time int64 }
 	origins, holders := map[mark][]string{}, map[mark][]string{}
 	for _, path := range slices.Sorted(maps.Keys(p.routes)) {
+		r := p.routes[path]
+		if !r.taken || r.carries || r.built {
+			continue
+		}
 		found, goal := p.disk.at(path), p.goal(path)
-		if !p.routes[path].taken || SameContents(found, goal) {
+		if SameContents(found, goal) {
 			continue
 		}
 		if wanted := (mark{goal.Size, goal.ModTime}); goal.Type == session.TypeFile && goal.Blob == "" {

@@ -2,12 +2,13 @@ package capture
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/git/gitstate"
+	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
 
@@ -59,14 +60,14 @@ func (c *Capture) role(path string, hasHead func(dir string) bool) gitstate.Role
 type repository struct {
 	dir     string
 	created bool
-	gone    bool // deleted or replaced, so its files are recorded one by one
-	values  []string
+	gone    bool     // deleted or replaced, so its files are recorded one by one
+	values  []string // the names of the files that hold refs, the stash and the index
 	pushed  []string
 }
 
 // repositories turns the entries inside git directories into changes by value.
 type repositories struct {
-	*comparison
+	*report
 	known map[string]*repository
 	order []*repository
 }
@@ -75,15 +76,18 @@ func (r *repositories) get(dir string) *repository {
 	if repo := r.known[dir]; repo != nil {
 		return repo
 	}
+	repo := &repository{dir: dir}
+	r.known[dir] = repo
+	r.order = append(r.order, repo)
+
 	e := r.batch.entries[dir]
-	head, _ := r.now(filepath.Join(dir, "HEAD"))
-	repo := &repository{dir: dir, gone: head.Type == "" || e != nil && e.removed && e.before.Type != ""}
+	headFile := filepath.Join(dir, "HEAD")
+	head, _ := r.disk.look(headFile)
+	replaced := e != nil && e.removed && e.before.Type != ""
+	repo.gone = head.Type == "" || replaced
 	repo.created = !repo.gone && e != nil && e.before.Type == ""
-	if r.known == nil {
-		r.known = map[string]*repository{}
-	}
-	r.known[dir], r.order = repo, append(r.order, repo)
-	if old := r.batch.entries[filepath.Join(dir, "HEAD")]; repo.gone && old != nil && old.before.Type != "" && r.mechanism == Scan {
+	oldHead := r.batch.entries[headFile]
+	if repo.gone && oldHead != nil && oldHead.before.Type != "" && !r.mechanism.Intercepts() {
 		r.batch.skip(r.name(dir) + " cannot be put back whole: a scan does not copy git's objects")
 	}
 	return repo
@@ -93,7 +97,8 @@ func (r *repositories) get(dir string) *repository {
 func (r *repositories) take(e *entry) bool {
 	var repo *repository
 	for dir := r.outerGitDir(e.path); dir != ""; dir = innerGitDir(dir, e.path, r.hasHead) {
-		if repo = r.get(dir); repo.created || repo.gone {
+		repo = r.get(dir)
+		if repo.created || repo.gone {
 			return repo.created
 		}
 	}
@@ -107,7 +112,8 @@ func (r *repositories) take(e *entry) bool {
 	case gitstate.Value:
 		repo.values = append(repo.values, name)
 	case gitstate.RemoteLog:
-		if log, _ := r.View.ReadFile(e.path); int64(len(log)) > e.before.Size && gitstate.Pushed(log) {
+		log, _ := r.View.ReadFile(e.path)
+		if int64(len(log)) > e.before.Size && gitstate.Pushed(log) {
 			repo.pushed = append(repo.pushed, strings.TrimPrefix(name, "logs/"))
 		}
 	}
@@ -116,50 +122,132 @@ func (r *repositories) take(e *entry) bool {
 
 func (r *repositories) hasHead(dir string) bool {
 	head := filepath.Join(dir, "HEAD")
-	now, _ := r.now(head)
+	now, _ := r.disk.look(head)
 	return now.Type != "" || r.batch.entries[head] != nil
 }
 
 func (r *repositories) changes() []session.GitChange {
 	var changes []session.GitChange
 	for _, repo := range r.order {
-		after := func(name string) []byte {
-			data, _ := r.View.ReadFile(filepath.Join(repo.dir, name))
-			return data
+		change := session.GitChange{Dir: r.name(repo.dir), Created: repo.created, Pushed: repo.pushed}
+		var err error
+		if repo.created {
+			change.Values = r.strangersRefs(repo)
+		} else if change.Values, err = r.compareValues(repo); err != nil {
+			change.Values = nil // a missing copy must not read as a ref that was new
+			r.batch.skip("git's state in " + change.Dir + " cannot be put back: " + err.Error())
 		}
-		var lost error
-		before := func(name string) []byte {
-			e := r.batch.entries[filepath.Join(repo.dir, name)]
-			if e == nil {
-				return after(name)
-			}
-			data, err := r.earlier(e)
-			lost = errors.Join(lost, err)
-			return data
-		}
-		values, err := gitstate.Compare(repo.values, before, after, r.Blobs)
-		if err = errors.Join(err, lost); err != nil {
-			values = nil // a missing copy must not read as a ref that was new
-			r.batch.skip("git's state in " + r.name(repo.dir) + " cannot be put back: " + err.Error())
-		}
-		if repo.created || len(values)+len(repo.pushed) > 0 {
-			changes = append(changes, session.GitChange{Dir: r.name(repo.dir), Created: repo.created, Values: values, Pushed: repo.pushed})
+		if repo.created || len(change.Values)+len(change.Pushed) > 0 {
+			changes = append(changes, change)
 		}
 	}
 	return changes
 }
 
-// earlier returns the contents that e's file had.
-func (c *Capture) earlier(e *entry) ([]byte, error) {
-	switch {
-	case e.before.Type != session.TypeFile:
-		return nil, nil
-	case e.data != nil:
-		return e.data, nil
-	case e.link != "":
-		return os.ReadFile(e.link)
-	case e.before.Blob == "":
-		return nil, errors.New(e.before.Skipped)
+// valueStep is one change to a file that holds values.
+type valueStep struct {
+	before, after []byte
+	doubt         string
+}
+
+// valueSteps returns the changes to e's file, the earliest first.
+func (r *repositories) valueSteps(latest *entry) ([]valueStep, error) {
+	var steps []valueStep
+	for e := range latest.steps {
+		before, errBefore := r.read(e.before)
+		after, errAfter := r.readLeftBy(e)
+		if err := errors.Join(errBefore, errAfter); err != nil {
+			return nil, err
+		}
+		steps = append(steps, valueStep{before, after, e.doubt})
 	}
-	return c.Blobs.Get(e.before.Blob)
+	slices.Reverse(steps)
+	return steps, nil
+}
+
+// readLeftBy returns the contents that e's change left, and completes its doubt.
+func (r *repositories) readLeftBy(e *entry) ([]byte, error) {
+	now, _ := r.disk.look(e.path)
+	data, _ := r.View.ReadFile(e.path)
+	if e.trail != nil && e.after == nil {
+		e.applyVerdict(e.trail.Check())
+	}
+	if now.isFile() {
+		now = now.withBlob(blob.Sum(data))
+	}
+	e.addDoubt(r.collector.doubt(e, now))
+	if e.after != nil {
+		return r.read(*e.after)
+	}
+	return data, nil
+}
+
+// compareValues returns the values that the call changed. Where somebody else
+// changed a file between two of its changes, each is compared by itself.
+func (r *repositories) compareValues(repo *repository) ([]session.GitValue, error) {
+	files := map[string][]valueStep{}
+	for _, name := range repo.values {
+		steps, err := r.valueSteps(r.batch.entries[filepath.Join(repo.dir, name)])
+		if err != nil {
+			return nil, err
+		}
+		files[name] = steps
+	}
+	var values []session.GitValue
+	names := repo.values
+	for round := 0; len(names) > 0; round++ {
+		stepOf := func(name string) valueStep {
+			steps := files[name]
+			if round < len(steps) {
+				return steps[round]
+			}
+			if len(steps) > 0 {
+				return valueStep{before: steps[len(steps)-1].after, after: steps[len(steps)-1].after}
+			}
+			data, _ := r.View.ReadFile(filepath.Join(repo.dir, name))
+			return valueStep{before: data, after: data}
+		}
+		before := func(name string) []byte { return stepOf(name).before }
+		after := func(name string) []byte { return stepOf(name).after }
+		changed, err := gitstate.Compare(names, before, after, r.Blobs)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range changed {
+			source := value.Name
+			if files[source] == nil {
+				source = gitstate.PackedRefs
+			}
+			value.Doubt = stepOf(source).doubt
+			values = append(values, value)
+		}
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return len(files[name]) <= round+1 })
+	}
+	return values, nil
+}
+
+// strangersRefs returns the refs in a new repository that somebody else has, or
+// may have, written. They have a doubt and no value.
+func (r *repositories) strangersRefs(repo *repository) []session.GitValue {
+	var values []session.GitValue
+	check := func(path string, isDir bool) bool {
+		name := nameIn(repo.dir, path)
+		if isDir || gitstate.RoleOf(name) != gitstate.Value {
+			return true
+		}
+		doubt := session.DoubtShared
+		if e := r.batch.entries[path]; e != nil {
+			_, _ = r.readLeftBy(e) // for its doubt
+			if e.after == nil && e.earlier == nil {
+				doubt = e.doubt
+			}
+		}
+		if doubt != "" && doubt != session.DoubtUnwatched {
+			values = append(values, session.GitValue{Name: name, Doubt: doubt})
+		}
+		return true
+	}
+	check(filepath.Join(repo.dir, "HEAD"), false)
+	r.walk(filepath.Join(repo.dir, "refs"), check)
+	return values
 }

@@ -1,232 +1,160 @@
 package capture
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/fspath"
-	"github.com/belay/belay/internal/git/gitstate"
+	"github.com/belay/belay/internal/workspace/internal/authorship"
 	"github.com/belay/belay/internal/workspace/internal/intercept"
-	"github.com/belay/belay/session"
 )
 
-// intent is what is about to happen to a path.
-type intent int
+type journalMechanism struct{}
 
-const (
-	change intent = iota // in place, so the contents must be copied
-	create               // nothing, if the path exists
-	remove               // the inode is left alone, so a hard link can hold it
-	move                 // the inode lives on under another name
-)
+func (journalMechanism) Name() string { return "journal" }
 
-// Observe saves what e is about to change. If that could not be done, it
-// returns why, and the change must not go ahead.
-func (r *Recording) Observe(e intercept.Event) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	switch e.Op {
-	case intercept.Write, intercept.Chmod:
-		// Through /proc a file can be opened after its removal, when only our link holds it.
-		if name, ok := strings.CutSuffix(e.Path, " (deleted)"); ok && r.batch.entries[name] != nil {
-			r.unlink(r.batch.entries[name])
-		}
-		r.touch(e.Path, change)
-	case intercept.Create:
-		r.touch(e.Path, create)
-	case intercept.Remove:
-		r.touch(e.Path, remove)
-	case intercept.Link:
-		r.link(e.Path, e.To)
-	case intercept.Rename:
-		r.rename(e.Path, e.To, remove)
-	case intercept.Move:
-		if m, _ := r.lstat(e.To); m.kind == "" {
-			r.rename(e.Path, e.To, create)
-		}
-	case intercept.Exchange:
-		r.rename(e.Path, e.To, move)
-		r.rename(e.To, e.Path, move)
-	case intercept.Lost:
-		r.batch.skip("what a process changed that does not let Belay read its memory; [undo] capture = \"scan\" sees it")
+func (journalMechanism) Intercepts() bool { return true }
+
+func (journalMechanism) newCollector(r *Recording) collector {
+	return &journal{saver: saver{Recording: r}}
+}
+
+// recoverUnwritten has nothing to add: no change goes ahead before it is written.
+func (journalMechanism) recoverUnwritten(*Recording, crash) {}
+
+// journal collects from a command's system calls.
+type journal struct {
+	idleCollector
+	saver
+	heldOpen map[string]bool // the files that the command was writing when it was paused
+}
+
+func (j *journal) observe(e intercept.Event) error {
+	j.refusal = nil
+	if j.View == nil { // in a dry run, nobody else writes where the command does
+		j.call = j.batch.lease.Call(e.Call)
 	}
-	if entry := r.batch.entries[e.Path]; entry != nil && (e.Op == intercept.Write || e.Op == intercept.Create) {
-		entry.written = time.Now()
+	j.batch.pending.inOneWrite(func() { j.save(e) })
+	if j.refusal != nil {
+		return j.refusal
 	}
-	if err := r.batch.pending.err; err != nil && (r.rootOf(e.Path) != "" || r.rootOf(e.To) != "") {
-		return err
+	if j.captures(e.Path) || j.captures(e.To) {
+		return j.batch.pending.err
 	}
 	return nil
 }
 
-// touch records path's present state, unless it has been recorded.
-func (r *Recording) touch(path string, how intent) {
-	b := r.batch
-	_, known := b.entries[path]
-	wanted := !known && r.rootOf(path) != ""
-	role := gitstate.Ordinary
-	if wanted {
-		role = r.role(path, r.hasHead)
-		// Objects matter only when they are deleted: their repository may be going with them.
-		wanted = role <= gitstate.RemoteLog || role == gitstate.Derived && how == remove
-	}
-	if !wanted && (how != change || path == os.DevNull || role != gitstate.Ordinary) {
-		return
-	}
-	if wanted && how == create && b.justMade(filepath.Dir(path)) {
-		b.add(&entry{path: path})
-		return
-	}
-	m, err := r.lstat(path)
-	if err != nil || how == create && m.kind != "" || how == remove && m.kind == "" {
-		return // the call will fail
-	}
-	if how == remove && m.kind == session.TypeDir {
-		if head, _ := r.lstat(filepath.Join(path, "HEAD")); head.kind != "" {
-			return // git tries that on its own directory, which must not pass for removed
+func (j *journal) save(e intercept.Event) {
+	switch e.Op {
+	case intercept.Write:
+		j.saveRemovedFile(e.Path)
+		j.touchForWriting(e, overwrite, authorship.Silent)
+	case intercept.Create:
+		j.touchForWriting(e, create, authorship.Creates)
+	case intercept.Chmod:
+		j.saveRemovedFile(e.Path)
+		j.touch(e.Path, setMode, authorship.Silent)
+	case intercept.Remove:
+		j.touch(e.Path, remove, authorship.Removes)
+	case intercept.Link:
+		j.link(e.Path, e.To)
+	case intercept.Rename:
+		j.rename(e.Path, e.To)
+	case intercept.Move:
+		if !j.exists(e.To) {
+			j.rename(e.Path, e.To)
 		}
-	}
-	if wanted {
-		r.record(path, m, how, role)
-	}
-	if how == change && m.kind == session.TypeFile {
-		r.protectOtherNames(path, m)
+	case intercept.Exchange:
+		j.exchange(e.Path, e.To)
+	case intercept.Lost:
+		j.batch.skip(e.Why)
+		j.refuseUnseenChange(e.Why)
 	}
 }
 
-// justMade reports whether the command made dir a moment ago, so that nobody else has put anything in it.
-func (b *batch) justMade(dir string) bool {
-	e := b.entries[dir]
-	return e != nil && e.before.Type == "" && time.Since(e.written) < 100*time.Millisecond
+func (j *journal) touchForWriting(e intercept.Event, how intent, effect authorship.Effect) {
+	if e.Opens {
+		effect = authorship.Opens
+	}
+	if entry := j.touch(e.Path, how, effect); entry != nil {
+		entry.written = time.Now()
+	}
 }
 
-func (r *Recording) record(path string, m meta, how intent, role gitstate.Role) {
-	b := r.batch
-	e := &entry{path: path, before: r.describe(path, m), removed: how >= remove}
-	// Objects never change, so their other links do no harm. A dry run must not
-	// raise the link count of a real file.
-	linkable := how == remove && (m.links == 1 || role == gitstate.Derived) && r.View == nil
-	switch {
-	case m.kind != session.TypeFile:
-	case role == gitstate.RemoteLog && how == change:
-		e.before.Skipped = "it is a reflog"
-	case b.inline < maxInline && (!linkable || len(b.entries) < fewFiles) && r.readInline(e):
-		b.inline += m.size
-	case linkable && b.pending.hold(e):
-		b.linked[m.inode] = e
-	default:
-		e.before = r.keep(e.before, r.View.Real(path))
-	}
-	b.add(e)
-}
-
-const (
-	// maxInline bounds the contents that a batch keeps in memory.
-	maxInline = 32 << 20
-	// fewFiles are quicker to read than to make a directory of links for.
-	fewFiles = 16
-)
-
-func (r *Recording) readInline(e *entry) bool {
-	e.data = readSmall(r.View.Real(e.path), e.before.Size)
-	return e.data != nil
-}
-
-// protectOtherNames handles a file that is about to change under all its names.
-func (r *Recording) protectOtherNames(path string, m meta) {
-	b := r.batch
-	if e := b.linked[m.inode]; e != nil && e.link != "" { // its removal failed
-		r.unlink(e)
-		m.links--
-	}
-	if m.links < 2 {
-		return
-	}
-	if r.aliases == nil && r.rootOf(path) != "" {
-		r.findAliases()
-	}
-	for _, name := range r.aliases[m.inode] {
-		if other, _ := r.lstat(name); b.entries[name] == nil && other.inode == m.inode {
-			r.record(name, other, change, gitstate.Ordinary)
+// saveRemovedFile handles a file that is reached through /proc after its removal, when only our link holds it.
+func (j *journal) saveRemovedFile(path string) {
+	if name, ok := strings.CutSuffix(path, " (deleted)"); ok {
+		for e := range j.batch.entries[name].steps {
+			j.replaceLink(e)
 		}
 	}
 }
 
-// unlink replaces the hard link that holds e's contents with a copy.
-func (r *Recording) unlink(e *entry) {
-	if link := e.link; link != "" {
-		e.before, e.link = r.contents(e), ""
-		r.batch.add(e)
-		_ = os.Remove(link) // else Commit does
+// refuseUnseenChange tells of a change whose path is not known, and stops it if losses are to be prevented.
+func (j *journal) refuseUnseenChange(why string) {
+	j.losses.add(Loss{Cause: Unseen, Reason: why, Prevented: j.options.PreventLoss})
+	if j.options.PreventLoss {
+		j.refusal = ErrLossPrevented
 	}
 }
 
-// findAliases walks the workspace. Only a write to a hard-linked file pays for it.
-func (r *Recording) findAliases() {
-	r.aliases = map[inode][]string{}
-	for _, root := range outermost(r.Roots) {
-		r.walk(root, func(path string, isDir bool) bool {
-			if isDir {
-				name := filepath.Base(path)
-				return name != ".git" && name != "node_modules" && path != r.BelayHome
-			}
-			if m, _ := r.lstat(path); m.kind == session.TypeFile && m.links > 1 {
-				r.aliases[m.inode] = append(r.aliases[m.inode], path)
-			}
-			return false
-		})
+func (j *journal) link(from, to string) {
+	// A new name that is outside, or made after the search for aliases, would hide a write to from.
+	hidesWrites := !j.captures(to) || j.aliases != nil
+	if hidesWrites || j.batch.entries[from] != nil || j.watcher.Follows(from) {
+		if e := j.touch(from, addName, authorship.Silent); e != nil && e.trail != nil {
+			e.trail.HasOtherNames()
+		}
+	}
+	if e := j.touch(to, create, authorship.Creates); e != nil && e.trail != nil {
+		e.trail.HasOtherNames()
 	}
 }
 
-func (r *Recording) link(from, to string) {
-	// A new name that is outside, or made after the walk, would hide a write to from.
-	if r.rootOf(to) == "" || r.aliases != nil {
-		r.touch(from, move)
-	}
-	r.touch(to, create)
+func (j *journal) stop() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.batch.lease.FinishCalls()
 }
 
-// rename records both ends, and for a directory everything that moves with it.
-func (r *Recording) rename(from, to string, atTarget intent) {
-	if r.rootOf(from) == "" && r.rootOf(to) == "" {
+func (j *journal) pause() {
+	j.batch.lease.AwaitRenames()
+	j.heldOpen = nil
+	if len(j.batch.entries) == 0 {
 		return
 	}
-	source, _ := r.lstat(from)
-	target, _ := r.lstat(to)
-	if source.kind == "" {
-		return
+	j.heldOpen = j.openForWriting()
+	var trails []*authorship.Trail
+	for path := range j.heldOpen {
+		if e := j.batch.entries[path]; e != nil && e.trail != nil {
+			trails = append(trails, e.trail)
+		}
 	}
-	if target.kind == "" {
-		atTarget = create
-	}
-	r.touch(from, move)
-	r.touch(to, atTarget)
-	if source.kind != session.TypeDir || fspath.Within(to, from) {
-		return
-	}
-	r.walk(from, func(path string, _ bool) bool {
-		r.recordMoved(path, true)
-		r.recordMoved(to+path[len(from):], target.kind == session.TypeDir)
-		return true
-	})
+	j.watcher.CheckWriters(trails)
 }
 
-// recordMoved leaves out nothing in a git directory, which is moving as a whole.
-func (r *Recording) recordMoved(path string, mayExist bool) {
-	if r.batch.entries[path] != nil || r.rootOf(path) == "" {
-		return
+// resume keeps watching the files that the command may still be writing.
+func (j *journal) resume(rep *report) {
+	for e, change := range rep.latest {
+		justOpened := time.Since(e.written) < time.Second
+		if e.after == nil && (e.held || j.heldOpen[e.path] || justOpened) {
+			j.carryOn(e, change)
+		}
 	}
-	var m meta
-	if mayExist {
-		m, _ = r.lstat(path)
-	}
-	r.record(path, m, move, gitstate.Ordinary)
 }
 
-func (r *Recording) hasHead(dir string) bool {
-	head := filepath.Join(dir, "HEAD")
-	m, _ := r.lstat(head)
-	return m.kind != "" || r.batch.entries[head] != nil
+// learn takes on a file that the command holds open and that another call has renamed.
+func (j *journal) learn(rep *report) {
+	var heldOpen map[string]bool
+	for e, change := range rep.latest {
+		if !e.held || e.after != nil || j.batch.entries[e.path] != nil {
+			continue
+		}
+		if heldOpen == nil {
+			heldOpen = j.openForWriting()
+		}
+		// If the command has just closed it, nobody else would report its last writes.
+		if heldOpen[e.path] || !e.trail.Check().Held {
+			j.carryOn(e, change)
+		}
+	}
 }

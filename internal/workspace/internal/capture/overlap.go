@@ -1,10 +1,6 @@
 package capture
 
-import (
-	"maps"
-
-	"github.com/belay/belay/session"
-)
+import "github.com/belay/belay/internal/workspace/internal/authorship"
 
 // A background command runs beside other calls, and they may write the same path.
 // Its records must still join up, or a rewind takes the gap for the user's edit. So
@@ -13,63 +9,83 @@ import (
 
 // eachOther calls fn, under its lock, for each other recording that has yet to make its last report.
 func (r *Recording) eachOther(fn func(*Recording)) {
-	for key := range r.open.Range {
-		if other := key.(*Recording); other != r {
+	for other := range r.openRecordings {
+		if other != r {
 			other.mu.Lock()
-			fn(other)
+			other.batch.pending.inOneWrite(func() { fn(other) })
 			other.mu.Unlock()
 		}
 	}
 }
 
-// adoptEarlier is called before b is compared.
+// counterpart returns the entry of another batch that is part of the same change as e, or nil.
+func (c *Capture) counterpart(e *entry, other *batch) *entry {
+	for theirs := range other.entries[e.path].steps {
+		switch {
+		case c.outerGitDir(e.path) != "", e.isPartOfMove(), theirs.isPartOfMove():
+		case e.trail != nil && theirs.trail != nil:
+			if e.trail == theirs.trail {
+				return theirs
+			}
+		case !e.isOvertaken() && !theirs.isOvertaken():
+			return theirs
+		}
+	}
+	return nil
+}
+
+func (e *entry) isPartOfMove() bool {
+	return e.movedTo != "" || e.origin != nil && e.origin.movedTo != ""
+}
+
+func (e *entry) isOvertaken() bool {
+	return e.after != nil || e.trail != nil && e.trail.Known().Finding == authorship.Overtaken
+}
+
+// adoptEarlier is called before b is reported.
 func (r *Recording) adoptEarlier(b *batch) {
 	r.eachOther(func(other *Recording) {
-		for path, theirs := range other.batch.entries {
-			if e := b.entries[path]; e != nil && theirs.order < e.order && r.outerGitDir(path) == "" {
-				*e = entry{path: path, before: r.contents(theirs), order: theirs.order, written: e.written, scanned: e.scanned}
-				b.add(e)
+		for path := range other.batch.entries {
+			for e := range b.entries[path].steps {
+				theirs := r.counterpart(e, other.batch)
+				if theirs == nil || theirs.order > e.order {
+					continue
+				}
+				e.before = r.storeWaiting(theirs.before)
+				e.order = theirs.order
+				e.built = theirs.built
+				e.addDoubt(theirs.doubt)
+				b.pending.writeEntry(e)
 			}
 		}
 	})
 }
 
-// handOver is called with the states in which b's paths were reported.
-func (r *Recording) handOver(b *batch, after map[string]session.State) {
+// handOver is called with the states in which a batch's paths were reported.
+func (r *Recording) handOver(rep *report) {
 	r.eachOther(func(other *Recording) {
-		for path, state := range after {
-			if e := other.batch.entries[path]; e != nil && r.outerGitDir(path) == "" {
-				*e = entry{path: path, before: state, written: e.written, scanned: state}
-				other.batch.add(e)
+		for i, e := range rep.entries {
+			if theirs := r.counterpart(e, other.batch); theirs != nil {
+				after := rep.outcomes[i].after
+				theirs.before = after
+				theirs.scanned = &after.State
+				theirs.order = lastOrder.Add(1)
+				theirs.built = rep.outcomes[i].built && after.Blob == ""
+				theirs.left = nil
+				other.batch.pending.writeEntry(theirs)
 			}
 		}
-		if r.mechanism == Scan && other.mechanism == Scan {
-			other.outrunScan(b, after)
-		}
+		other.collector.learn(rep)
 	})
 }
 
-// outrunScan takes on the paths of b that changed again before they were reported,
-// since the next scan would start them from the older state in its cache.
-func (r *Recording) outrunScan(b *batch, after map[string]session.State) {
-	for path, state := range after {
-		if r.batch.entries[path] == nil && !same(b.entries[path].scanned, state) {
-			r.batch.add(&entry{path: path, before: state, scanned: state})
-		}
+// carryOn starts a new entry from the state in which one was reported.
+func (r *Recording) carryOn(reported *entry, state version) *entry {
+	e := &entry{path: reported.path, before: state, trail: reported.trail, written: reported.written}
+	e.built = state.Skipped == inBulk && r.treeOf(e.path) == buildTree
+	if e.trail != nil {
+		r.batch.lease.Keep(e.trail)
 	}
-}
-
-// keepEarliest leaves each path to the recovered recording that saw it first.
-func keepEarliest(found []*Recording) {
-	first := map[string]*entry{}
-	for _, r := range found {
-		for path, e := range r.batch.entries {
-			if first[path] == nil || e.order < first[path].order {
-				first[path] = e
-			}
-		}
-	}
-	for _, r := range found {
-		maps.DeleteFunc(r.batch.entries, func(path string, e *entry) bool { return first[path] != e && r.outerGitDir(path) == "" })
-	}
+	r.batch.add(e)
+	return e
 }

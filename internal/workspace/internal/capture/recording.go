@@ -3,165 +3,195 @@ package capture
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/belay/belay/internal/workspace/internal/filestat"
+	"github.com/belay/belay/internal/workspace/internal/intercept"
 	"github.com/belay/belay/session"
 )
 
-// entry is a path and what was there before the call.
-type entry struct {
-	path    string
-	before  session.State
-	data    []byte        // a small file's contents, until they are stored
-	link    string        // a hard link that holds the contents until they are stored
-	removed bool          // the first touch was to take it away
-	written time.Time     // when it was last opened for writing
-	order   int64         // lower for the entry that was made first, in any batch
-	scanned session.State // what a scan last found there
-}
-
-var lastOrder atomic.Int64
-
-// batch is what a Recording has collected since its last Changes.
-type batch struct {
-	entries map[string]*entry
-	skipped []string
-	inline  int64 // bytes in the entries' data
-	linked  map[inode]*entry
-	pending pendingFile
+// Options describes the command that is to be recorded.
+type Options struct {
+	Call int
+	// Background is set for a job; see also Recording.Detach.
+	Background bool
+	// PreventLoss makes Observe refuse a call that would change a file of which no copy can be kept.
+	PreventLoss bool
+	// Outputs returns the files to which the command line itself sends output. It may be nil.
+	Outputs func() []string
+	// Unwritable reports whether the sandbox keeps the command from changing a path. It may be nil.
+	Unwritable func(path string) bool
 }
 
 // Recording is the capture of one call. It is safe for concurrent use.
 type Recording struct {
 	*Capture
-	call      int
-	mechanism string
+	options   Options
+	mechanism Mechanism
+	collector collector
+	processes atomic.Pointer[processes] // nil until they have started
+	endOnce   sync.Once
 
-	reported []*batch // under reporting
+	reported []*batch // under reporting: those that wait for Commit
 
-	mu      sync.Mutex
-	batch   *batch
-	aliases map[inode][]string // every name of each file that has several; nil until needed
+	mu     sync.Mutex
+	batch  *batch
+	header pendingHeader
+	losses losses
+}
+
+// processes is what is known of a call's processes.
+type processes struct {
+	ended   bool
 	writing func() map[string]bool
 }
 
-// Begin starts a recording. One made by scan must be ended.
-func (c *Capture) Begin(call int, mechanism string) (*Recording, error) {
-	r := &Recording{Capture: c, call: call, mechanism: mechanism}
+// Begin starts the recording of a command, which must be ended or abandoned.
+func (c *Capture) Begin(mechanism Mechanism, options Options) (*Recording, error) {
+	r := &Recording{Capture: c, options: options, mechanism: mechanism}
+	r.header = pendingHeader{Format: pendingFormat, Background: options.Background}
+	r.collector = mechanism.newCollector(r)
 	r.batch = r.newBatch()
-	if mechanism == Scan {
-		if err := c.scanner.join(r); err != nil {
-			return r, err
-		}
+	c.heartbeat.start()
+	if err := r.collector.start(); err != nil {
+		r.Abandon()
+		return nil, err
 	}
 	c.open.Store(r, true)
 	return r, nil
 }
 
 func (r *Recording) newBatch() *batch {
-	name := fmt.Sprintf("%d-%s-%d", r.call, r.mechanism, time.Now().UnixNano())
+	name := fmt.Sprintf("%d-%s-%d%s", r.options.Call, r.mechanism.Name(), time.Now().UnixNano(), pendingSuffix)
 	return &batch{
-		entries: map[string]*entry{}, linked: map[inode]*entry{},
-		pending: pendingFile{path: filepath.Join(r.PendingDir, name+pendingSuffix)},
+		entries: map[string]*entry{},
+		linked:  map[filestat.Inode]*entry{},
+		lease:   r.watcher.NewLease(),
+		pending: pendingFile{path: filepath.Join(r.PendingDir, name), header: &r.header},
 	}
 }
 
 // Live tells the recording that its processes are running, and how to learn which
 // files they hold open for writing: those can change again with no further event.
 func (r *Recording) Live(writing func() map[string]bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.writing = writing
+	r.processes.Store(&processes{writing: writing})
 }
 
-// End says that the call's last process has gone.
-func (r *Recording) End() {
-	if r.mechanism == Scan {
-		r.scanner.leave(r)
-	}
-	r.Live(nil)
+func (r *Recording) isRunning() bool {
+	p := r.processes.Load()
+	return p != nil && !p.ended
 }
 
-func (b *batch) add(e *entry) {
-	if e.order == 0 {
-		e.order = lastOrder.Add(1)
-	}
-	b.entries[e.path] = e
-	b.pending.write(e)
-}
-
-func (b *batch) skip(why string) {
-	if !slices.Contains(b.skipped, why) {
-		b.skipped = append(b.skipped, why)
-	}
-}
-
-// Save is for a file tool that is about to write paths. It saves what is there
-// and notes missing parents.
-func (r *Recording) Save(paths ...string) error {
-	r.scanner.disregard(paths)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, path := range paths {
-		r.touch(path, change)
-		for dir := filepath.Dir(path); r.rootOf(dir) != "" && dir != path; path, dir = dir, filepath.Dir(dir) {
-			r.touch(dir, create)
-		}
-	}
-	if err := r.batch.pending.err; err != nil {
-		return fmt.Errorf("nothing was changed, because it could not be recorded for undo: %w", err)
+func (r *Recording) openForWriting() map[string]bool {
+	if p := r.processes.Load(); p != nil && !p.ended {
+		return p.writing()
 	}
 	return nil
 }
 
+// Observe saves what a held system call is about to change. If it returns an
+// error, the call must not go ahead.
+func (r *Recording) Observe(e intercept.Event) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.collector.observe(e)
+}
+
+// Detach says that the command has returned, and that its remaining processes are a job from now on.
+func (r *Recording) Detach() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.header.Background = true
+	r.batch.pending.rewriteHeader()
+}
+
+// End says that the call's last process has gone.
+func (r *Recording) End() {
+	r.endOnce.Do(func() {
+		r.collector.stop()
+		r.processes.Store(&processes{ended: true})
+		r.heartbeat.stop()
+	})
+}
+
+// Abandon drops the recording of a call that did not take place.
+func (r *Recording) Abandon() {
+	r.End()
+	r.open.Delete(r)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.batch.lease.Release()
+	_ = r.batch.pending.remove() // a leftover holds no change, and the next Recover drops it
+}
+
 // Changes saves the new contents and returns what changed since it was last
-// called. The pending record stays until Commit.
+// called. The pending record stays until Commit. If earlier contents cannot be
+// stored, it returns nothing and Commit fails, which leaves them to Recover.
 func (r *Recording) Changes() session.Changes {
 	r.reporting.Lock()
 	defer r.reporting.Unlock()
-	switch r.mechanism {
-	case Scan:
-		r.scanner.update(r)
-	case Direct:
-		defer r.scanner.regard()
+	if !r.isRunning() {
+		r.End()
 	}
-	r.mu.Lock()
-	b := r.batch
-	r.batch = r.newBatch()
-	r.reported = append(r.reported, b)
-	running := r.writing != nil
-	if running {
-		defer r.mu.Unlock() // its processes wait, so that the two batches meet exactly
+	r.collector.catchUp()
+
+	var rep *report
+	if r.isRunning() {
+		rep = r.reportWhileRunning()
 	} else {
-		r.mu.Unlock()
-		r.open.Delete(r)
+		rep = r.reportLast()
 	}
-	r.adoptEarlier(b)
-	cmp := r.compare(b)
-	changes := cmp.changes()
-	r.handOver(b, cmp.after)
-	if running && r.mechanism == Scan {
-		r.batch.pending.open() // its presence tells Recover that a command was running
-		r.outrunScan(b, cmp.after)
-	} else if running && len(b.entries) > 0 {
-		r.carryOver(b, cmp.after)
+	rep.batch.lease.Release()
+	rep.batch.entries = nil
+	r.reported = append(r.reported, rep.batch)
+	if rep.batch.failure != nil {
+		return session.Changes{}
 	}
-	return changes
+	return rep.changes()
 }
 
-// carryOver keeps watching the files that a running process may still be writing.
-func (r *Recording) carryOver(b *batch, after map[string]session.State) {
-	open := r.writing()
-	for path, e := range b.entries {
-		state, known := after[path]
-		if known && (open[path] || time.Since(e.written) < time.Second) {
-			r.batch.add(&entry{path: path, before: state, written: e.written})
-		}
+// reportWhileRunning keeps the lock throughout, so that the call's processes wait and two batches meet exactly.
+func (r *Recording) reportWhileRunning() *report {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.collector.pause()
+	rep := r.reportBatch(r.takeBatch())
+	r.collector.resume(rep)
+	r.addLosses(rep)
+	return rep
+}
+
+func (r *Recording) reportLast() *report {
+	r.mu.Lock()
+	b := r.takeBatch()
+	r.mu.Unlock()
+	r.open.Delete(r)
+	rep := r.reportBatch(b)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.addLosses(rep)
+	return rep
+}
+
+func (r *Recording) takeBatch() *batch {
+	b := r.batch
+	r.batch = r.newBatch()
+	return b
+}
+
+func (r *Recording) reportBatch(b *batch) *report {
+	r.adoptEarlier(b)
+	rep := r.newReport(b)
+	r.handOver(rep)
+	return rep
+}
+
+func (r *Recording) addLosses(rep *report) {
+	for _, loss := range rep.losses {
+		r.losses.add(loss)
 	}
 }
 
@@ -171,7 +201,9 @@ func (r *Recording) Pending() []string {
 	defer r.reporting.Unlock()
 	var names []string
 	for _, b := range r.reported {
-		names = append(names, filepath.Base(b.pending.path))
+		if b.failure == nil {
+			names = append(names, filepath.Base(b.pending.path))
+		}
 	}
 	return names
 }
@@ -182,98 +214,12 @@ func (r *Recording) Commit() error {
 	defer r.reporting.Unlock()
 	var errs []error
 	for _, b := range r.reported {
-		errs = append(errs, b.pending.remove())
+		if b.failure != nil {
+			errs = append(errs, b.failure, b.pending.close())
+		} else {
+			errs = append(errs, b.pending.remove())
+		}
 	}
 	r.reported = nil
 	return errors.Join(errs...)
-}
-
-// Touched returns the files and links changed so far, without saving anything.
-// Of each Change only Path and Kind are set.
-func (r *Recording) Touched() []session.Change {
-	if r.mechanism == Scan {
-		r.scanner.update(r)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.compare(r.batch).preview()
-}
-
-// Revert puts back the files and links, and removes the new directories, for
-// which unwanted returns true. It returns their absolute paths.
-func (r *Recording) Revert(unwanted func(path string) bool) ([]string, error) {
-	if r.mechanism == Scan {
-		r.scanner.update(r)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var reverted []string
-	var errs []error
-	cmp := r.compare(r.batch)
-	for _, e := range slices.Backward(cmp.sorted()) {
-		if now, err := cmp.now(e.path); err != nil || !unwanted(e.path) || !cmp.differs(e, now) {
-			continue
-		}
-		reverted = append(reverted, e.path)
-		errs = append(errs, r.restore(e))
-	}
-	return reverted, errors.Join(errs...)
-}
-
-func (r *Recording) restore(e *entry) error {
-	if dir, _ := r.View.Resolve(filepath.Dir(e.path)); dir != filepath.Dir(e.path) {
-		return fmt.Errorf("%s is now behind a symlink", e.path)
-	}
-	before := r.contents(e)
-	var data []byte
-	path, err := r.View.PrepareWrite(e.path)
-	if err == nil && before.Type == session.TypeFile {
-		data, err = r.Blobs.Get(before.Blob)
-	}
-	if err != nil {
-		return err
-	}
-	if now, _ := lstat(path); now.kind != "" && (now.kind != session.TypeDir || before.Type != session.TypeDir) {
-		if err := os.Remove(path); err != nil {
-			return err
-		}
-	}
-	if before.Type == "" {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	switch before.Type {
-	case session.TypeSymlink:
-		return os.Symlink(before.Target, path)
-	case session.TypeDir:
-		err = os.MkdirAll(path, 0o700)
-	default:
-		err = os.WriteFile(path, data, 0o600)
-	}
-	return errors.Join(err, os.Chmod(path, before.FileMode()))
-}
-
-// contents returns e's earlier state, having stored what its data or link holds.
-func (c *Capture) contents(e *entry) session.State {
-	switch {
-	case e.data != nil:
-		return c.keepData(e.before, e.data)
-	case e.link != "":
-		return c.keep(e.before, e.link)
-	}
-	return e.before
-}
-
-// Abandon drops the recording of a call that did not take place.
-func (r *Recording) Abandon() {
-	r.End()
-	r.open.Delete(r)
-	if r.mechanism == Direct {
-		r.scanner.regard()
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_ = r.batch.pending.remove() // a leftover holds no change, and the next Recover drops it
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,6 +25,7 @@ type decoder struct {
 	Options
 	abis   []abi
 	dirs   map[string]bool // paths known to be no symlink
+	mounts mountMap
 	buf    [unix.PathMax]byte
 	local  [1]unix.Iovec
 	remote [1]unix.RemoteIovec
@@ -33,7 +35,7 @@ type decoder struct {
 }
 
 func newDecoder(o Options) *decoder {
-	return &decoder{Options: o, abis: abis(), dirs: map[string]bool{}}
+	return &decoder{Options: o, abis: abis(), dirs: map[string]bool{}, mounts: mountMap{workspace: o.Workspace}}
 }
 
 func (d *decoder) decode(n *notification) (Event, bool) {
@@ -46,14 +48,23 @@ func (d *decoder) decode(n *notification) (Event, bool) {
 		}
 	}
 	e := d.event(call(slices.Index(d.abis[which].numbers[:], n.number)), n.args)
+	e.Call = Call{thread: d.pid, number: n.number, args: [2]uint32{uint32(n.args[0]), uint32(n.args[1])}}
+	changesFiles := e.Op != Read && e.Op < Connect
 	switch {
 	case d.err == nil:
 		return e, true
-	case errors.Is(d.err, fs.ErrPermission) && e.Op != Read && e.Op < Connect:
-		return Event{Op: Lost}, true
+	case changesFiles && errors.Is(d.err, fs.ErrPermission):
+		return Event{Op: Lost, Why: unreadableProcess}, true
+	case changesFiles && errors.Is(d.err, unix.ENAMETOOLONG):
+		return Event{Op: Lost, Why: pathTooLong}, true
 	}
 	return e, false
 }
+
+const (
+	unreadableProcess = `what a process changed that does not let Belay read its memory; [undo] capture = "scan" sees it`
+	pathTooLong       = "what was changed at paths of over 4,096 bytes"
+)
 
 func (d *decoder) event(c call, a [6]uint64) Event {
 	// An old call is its "at" form relative to the working directory.
@@ -75,11 +86,11 @@ func (d *decoder) event(c call, a [6]uint64) Event {
 		}
 		flags, inRoot := binary.LittleEndian.Uint64(how), binary.LittleEndian.Uint64(how[16:])&unix.RESOLVE_IN_ROOT != 0
 		if inRoot && flags&writeFlags != 0 {
-			return Event{Op: Write, Path: d.resolve(a[0], "."+filepath.Clean("/"+d.text(a[1])), true)}
+			return Event{Op: Write, Path: d.resolve(a[0], "."+filepath.Clean("/"+d.text(a[1])), true), Opens: true}
 		}
 		return d.open(a[0], a[1], flags)
 	case creat, truncate, truncate64:
-		return Event{Op: Write, Path: d.path(a[0], a[1], true)}
+		return Event{Op: Write, Path: d.path(a[0], a[1], true), Opens: c == creat}
 	case chmod, fchmodat:
 		return Event{Op: Chmod, Path: d.path(a[0], a[1], true)}
 	case fchmodat2:
@@ -99,7 +110,8 @@ func (d *decoder) event(c call, a [6]uint64) Event {
 	case symlink, symlinkat:
 		return Event{Op: Create, Path: d.path(a[1], a[2], false)}
 	case link, linkat:
-		return Event{Link, d.path(a[0], a[1], a[4]&unix.AT_SYMLINK_FOLLOW != 0), d.path(a[2], a[3], false)}
+		follow := c == linkat && a[4]&unix.AT_SYMLINK_FOLLOW != 0
+		return Event{Op: Link, Path: d.path(a[0], a[1], follow), To: d.path(a[2], a[3], false)}
 	}
 	op := Rename
 	if c == renameat2 && a[4]&unix.RENAME_EXCHANGE != 0 {
@@ -107,7 +119,7 @@ func (d *decoder) event(c call, a [6]uint64) Event {
 	} else if c == renameat2 && a[4]&unix.RENAME_NOREPLACE != 0 {
 		op = Move
 	}
-	return Event{op, d.path(a[0], a[1], false), d.path(a[2], a[3], false)}
+	return Event{Op: op, Path: d.path(a[0], a[1], false), To: d.path(a[2], a[3], false)}
 }
 
 func (d *decoder) open(dir, name, flags uint64) Event {
@@ -122,7 +134,8 @@ func (d *decoder) open(dir, name, flags uint64) Event {
 	case flags&exclusive == exclusive:
 		op = Create
 	}
-	return Event{Op: op, Path: d.path(dir, name, op != Create && flags&unix.O_NOFOLLOW == 0)}
+	follow := op != Create && flags&unix.O_NOFOLLOW == 0
+	return Event{Op: op, Path: d.path(dir, name, follow), Opens: op != Read}
 }
 
 func (d *decoder) connect(address []byte) Event {
@@ -191,12 +204,32 @@ func (d *decoder) readlink(path string) (string, error) {
 
 // resolve finds the path that the caller means by name, relative to its descriptor dir.
 func (d *decoder) resolve(dir uint64, name string, follow bool) string {
-	if d.Scaffold != "" && strings.HasPrefix(name, d.Scaffold) {
-		d.fail(errMoot)
-	}
 	if d.err != nil || name == "/dev/null" {
 		return name
 	}
+	if d.Scaffold != "" && strings.HasPrefix(name, d.Scaffold) {
+		// A sandbox inside ours has the same scaffold, and may make mount points in the workspace.
+		path, inWorkspace := d.mounts.workspacePath(d.pid, name)
+		if _, err := os.Lstat(path); !inWorkspace || err == nil {
+			d.fail(errMoot)
+		}
+		return path
+	}
+	path := d.followLinks(dir, name, follow)
+	if d.err != nil {
+		return path
+	}
+	if ours, moved := d.mounts.workspacePath(d.pid, path); moved {
+		path = d.followLinks(cwd, ours, follow)
+	}
+	if len(path) >= unix.PathMax {
+		d.fail(unix.ENAMETOOLONG)
+	}
+	return path
+}
+
+// followLinks makes name absolute, and resolves the symlinks that Belay sees in it.
+func (d *decoder) followLinks(dir uint64, name string, follow bool) string {
 	self, done := "/proc/"+strconv.Itoa(d.pid), "/"
 	if !strings.HasPrefix(name, "/") {
 		base := self + "/cwd"

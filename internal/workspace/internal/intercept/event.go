@@ -23,14 +23,27 @@ const (
 	Link               // add a hard link
 	Connect            // to a Unix socket: a path, or "@name"; only with Options.Connects
 	Dial               // to an IP address that is not this machine's loopback; likewise
-	Lost               // a change whose path could not be read
+	Lost               // a change whose path could not be read; see Event.Why
 )
 
 // Event is one call. Its paths are absolute, with symlinks resolved as the call would.
 type Event struct {
 	Op       Op
 	Path, To string
+	Opens    bool   // a Write or Create that leaves the caller with a descriptor
+	Why      string // for Lost: what is not seen, in words for the user
+	Call     Call
 }
+
+// Call identifies a system call, so that its end can be looked for.
+type Call struct {
+	thread int
+	number uint32
+	args   [2]uint32 // the low halves of the first two
+}
+
+// ThreadID names the thread that makes the call.
+func (c Call) ThreadID() int { return c.thread }
 
 // Options says what to intercept besides changes to files.
 type Options struct {
@@ -38,6 +51,9 @@ type Options struct {
 	Connects bool
 	Scaffold string       // a directory that only the sandbox's own set-up names; its calls are let through unread
 	View     *shadow.View // the tree as the command sees it
+	// Workspace lists the directories whose files are to be given by their paths
+	// here, through whichever mount the command reaches them.
+	Workspace []string
 }
 
 // Handler is called for each event in turn. If it returns false the call fails with EACCES.

@@ -2,7 +2,10 @@
 
 package intercept
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 var errUnsupported = errors.New("it needs Linux")
 
@@ -20,6 +23,9 @@ func (*Listener) Gone() <-chan struct{} { return nil }
 
 // Close stops serving.
 func (*Listener) Close() {}
+
+// Progress reports that the call has returned: none is held here.
+func (Call) Progress() (returned bool, userTime time.Duration) { return true, 0 }
 
 // OnSpareThread runs fn.
 func OnSpareThread(fn func() error) error { return fn() }

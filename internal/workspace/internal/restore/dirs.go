@@ -46,6 +46,16 @@ func (d *dirs) open(path string) (*os.Root, error) {
 	return root, nil
 }
 
+// workspaceRoot returns the workspace's own directory, and keeps those inside it open.
+func (d *dirs) workspaceRoot() (*os.Root, error) {
+	for _, dir := range d.chain {
+		if dir.path == d.workspace {
+			return dir.root, nil
+		}
+	}
+	return d.open(d.workspace)
+}
+
 // parentOf returns the directory that holds path, and the name of path in it.
 func (d *dirs) parentOf(path string) (*os.Root, string, error) {
 	parent, err := d.open(filepath.Dir(path))

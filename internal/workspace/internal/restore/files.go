@@ -19,7 +19,7 @@ var errHoldsFiles = errors.New("the directory is not empty")
 func draftName(name string) string { return ".belay-restore-" + blob.Sum([]byte(name))[:12] }
 
 // inspect returns what is at path now.
-func (r *restorer) inspect(path string) (session.State, error) {
+func (r *restorer) inspect(path string, withHash bool) (session.State, error) {
 	parent, name, err := r.dirs.parentOf(path)
 	var info fs.FileInfo
 	if err == nil {
@@ -35,7 +35,7 @@ func (r *restorer) inspect(path string) (session.State, error) {
 	switch {
 	case state.Type == session.TypeSymlink:
 		state.Target, err = parent.Readlink(name)
-	case state.Type == session.TypeFile && state.Size <= planner.MaxCopy:
+	case state.Type == session.TypeFile && withHash && state.Size <= planner.MaxCopy:
 		state.Blob, err = hashFile(parent, name, state)
 	}
 	return state, err
@@ -80,6 +80,9 @@ func (r *restorer) remove(s step) error {
 
 // place puts what is wanted at a step's path.
 func (r *restorer) place(s step) error {
+	if s.staged != "" {
+		return r.placeStaged(s)
+	}
 	staysDirectory := s.wanted.Type == session.TypeDir && s.found.Type == session.TypeDir
 	if s.wanted.Type == "" || staysDirectory || planner.Same(s.found, s.wanted) {
 		return nil

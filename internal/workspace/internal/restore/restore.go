@@ -20,7 +20,9 @@ const ownerAll = 0o700
 type step struct {
 	name, path    string
 	found, wanted session.State
-	inPlace       bool // write through the file's other hard links
+	inPlace       bool   // write through the file's other hard links
+	from          string // the name of the file that is to be renamed here, if any
+	staged        string // where that file waits meanwhile
 }
 
 // restorer is one pass over a plan.
@@ -41,12 +43,14 @@ func Carry(tree planner.Tree, plan session.Restore) (left []string, err error) {
 	if err := r.survey(plan); err != nil {
 		return nil, err
 	}
+	r.stageRenames(plan)
 	for _, s := range slices.Backward(r.steps) {
 		r.note(s, r.remove(s))
 	}
 	for _, s := range r.steps {
 		r.note(s, r.place(s))
 	}
+	r.clearStages(plan)
 	for _, git := range plan.Git {
 		r.note(step{name: git.Dir}, r.restoreGit(git))
 	}
@@ -61,10 +65,10 @@ func Carry(tree planner.Tree, plan session.Restore) (left []string, err error) {
 // survey compares the plan with what is there now, and unlocks its directories.
 func (r *restorer) survey(plan session.Restore) error {
 	for i, file := range plan.Files {
-		s := step{name: file.Path, path: r.tree.Abs(file.Path), wanted: file.After}
+		s := step{name: file.Path, path: r.tree.Abs(file.Path), wanted: file.After, from: file.From}
 		_, s.inPlace = slices.BinarySearch(plan.InPlace, i)
 		var err error
-		s.found, err = r.inspect(s.path)
+		s.found, err = r.inspect(s.path, file.Before.Blob+file.After.Blob != "")
 		if err != nil {
 			return err
 		}
@@ -109,6 +113,8 @@ func (r *restorer) note(s step, err error) {
 	case err == nil:
 	case errors.Is(err, errNoDirectory):
 		r.leave(s, "its directory has changed meanwhile")
+	case errors.Is(err, errSourceChanged):
+		r.leave(s, err.Error())
 	case errors.Is(err, errHoldsFiles):
 		r.leave(s, "it holds other files")
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.EBUSY):

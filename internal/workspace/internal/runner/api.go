@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/internal/environ"
 	"github.com/belay/belay/internal/store/blob"
+	"github.com/belay/belay/internal/workspace/internal/capture"
 )
 
 // Config describes a session's surroundings. Paths are absolute.
@@ -75,6 +76,10 @@ type Command struct {
 	// through the fence, but it has the user's home, variables and agent sockets. It gets
 	// none of those where the session's own profile is fenced.
 	FencedWithCredentials bool
+
+	// PreventLoss fails each system call that would change or remove a file of which no
+	// copy can be kept; see Loss.Prevented. Only the journal can do that.
+	PreventLoss bool
 }
 
 // Exit is how a command ended.
@@ -86,7 +91,11 @@ type Exit struct {
 	Refusals  []string // what the sandbox refused, and the setting that would allow it
 	Notices   []string
 	Touched   []Touch // leaves out directories and what is inside .git
+	Losses    []Loss  // so far; Process.Losses gives those of the survivors
 }
+
+// Loss is a file that was changed or removed with no copy kept, and why.
+type Loss = capture.Loss
 
 // Touch is a changed path, known before its new contents are saved.
 type Touch struct {

@@ -22,7 +22,7 @@ type setup struct {
 	profile   string
 	backend   *sandbox.Backend // nil if it is not confined
 	plan      *sandbox.Plan
-	mechanism string
+	mechanism capture.Mechanism
 	listens   bool   // its calls are intercepted
 	key       string // see Runner.key
 	merged    bool   // it has one writer for both streams
@@ -36,10 +36,10 @@ func (r *Runner) setUp(c Command) setup {
 	}
 	// The journal sets no_new_privs, which stops sudo. So does any sandbox.
 	if intercept.Available() == nil && (s.backend != nil || !c.Sudo) {
-		if r.cfg.Capture != capture.Scan {
+		if r.cfg.Capture != capture.Scan.Name() {
 			s.mechanism = capture.Journal
 		}
-		s.listens = s.mechanism == capture.Journal || s.backend != nil
+		s.listens = s.mechanism.Intercepts() || s.backend != nil
 	}
 	s.key = r.key(s)
 	return s
@@ -98,6 +98,9 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 			return nil, err
 		}
 		confined.Intercept.View = r.view
+	}
+	if r.view == nil {
+		confined.Intercept.Workspace = slices.Concat(r.real.Roots, r.real.GitDirs)
 	}
 	spec.Argv, spec.Name, spec.Namespace = confined.Argv, confined.Name, confined.Namespace
 	if s.listens || confined.Restrict != nil {

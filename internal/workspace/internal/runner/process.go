@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/workspace/internal/capture"
 	"github.com/belay/belay/internal/workspace/internal/intercept"
 	"github.com/belay/belay/internal/workspace/internal/sandbox"
@@ -77,14 +78,14 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 	defer r.busy.Done()
 
 	s := r.setUp(c)
-	recording, err := recorder.Begin(c.Call, s.mechanism)
+	recording, err := recorder.Begin(s.mechanism, r.captureOptions(s))
 	if err != nil {
 		return nil, err
 	}
 	p := &Process{Tracking: Tracking{recording}, setup: s, exited: make(chan struct{}), done: make(chan struct{})}
 	stdout, stderr := cmp.Or(c.Stdout, io.Discard), cmp.Or(c.Stderr, io.Discard)
 	if s.plan != nil {
-		p.guard, p.audit, p.exit.Notices = s.backend.Guard(s.plan), s.plan.Audit(), r.sandbox.Untold(s.plan)
+		p.guard, p.audit, p.exit.Notices = s.backend.Guard(s.plan), s.backend.Audit(s.plan), r.sandbox.Untold(s.plan)
 		stdout, stderr = io.MultiWriter(p.guard, stdout), io.MultiWriter(p.guard, stderr)
 	}
 	if err := r.run(p); err != nil {
@@ -101,6 +102,22 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 	}
 	go r.follow(ctx, p)
 	return p, nil
+}
+
+func (r *Runner) captureOptions(s setup) capture.Options {
+	options := capture.Options{Call: s.Call, Background: s.Background, PreventLoss: s.PreventLoss}
+	options.Outputs = func() (paths []string) {
+		for _, e := range shell.Analyze(s.Line, shell.Env{Dir: s.Dir, Home: r.cfg.UserHome, NoDisk: true}).Effects {
+			if e.Kind == shell.Write && e.Via == shell.Redirect {
+				paths = append(paths, e.Path)
+			}
+		}
+		return paths
+	}
+	if s.plan != nil && !s.mechanism.Intercepts() {
+		options.Unwritable = s.backend.Unwritable(s.plan)
+	}
+	return options
 }
 
 // run gives p to the spare shell if that suits, and otherwise to a new process.
@@ -127,13 +144,14 @@ func (p *Process) handle(e intercept.Event) bool {
 	if p.guard != nil && !p.guard.Allow(e) {
 		return false
 	}
-	if p.setup.mechanism == capture.Journal && e.Op != intercept.Read {
-		if err := p.recording.Observe(e); err != nil {
-			p.unsaved.Store(&err)
-			return false
-		}
+	if e.Op == intercept.Read {
+		return true
 	}
-	return true
+	err := p.recording.Observe(e)
+	if err != nil && !errors.Is(err, capture.ErrLossPrevented) { // which Exit.Losses tells
+		p.unsaved.Store(&err)
+	}
+	return err == nil
 }
 
 // follow sees p through to the end of its last process.
@@ -180,7 +198,11 @@ func (r *Runner) follow(ctx context.Context, p *Process) {
 	for _, change := range p.recording.Touched() {
 		p.exit.Touched = append(p.exit.Touched, Touch{change.Path, change.Kind})
 	}
+	p.exit.Losses = p.recording.Losses()
 	if p.exit.Survivors {
+		if !p.setup.Terminal { // the user's own command is waited for to the end
+			p.recording.Detach()
+		}
 		close(p.exited)
 		<-p.launched.Done()
 		finish()

@@ -49,7 +49,7 @@ func New(cfg Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Capture == capture.Journal {
+	if cfg.Capture == capture.Journal.Name() {
 		if err := intercept.Available(); err != nil {
 			return nil, fmt.Errorf(`the journal does not work here: %w; set [undo] capture = "auto"`, err)
 		}
@@ -66,7 +66,7 @@ func oneOf(setting, value string, valid ...string) error {
 
 func assemble(cfg Config) (*Runner, error) {
 	if err := errors.Join(
-		oneOf("[undo] capture", cfg.Capture, "auto", capture.Journal, capture.Scan),
+		oneOf("[undo] capture", cfg.Capture, "auto", capture.Journal.Name(), capture.Scan.Name()),
 		oneOf("[sandbox] backend", cfg.Backend, "auto", sandbox.Bubblewrap, sandbox.Landlock, sandbox.Seatbelt),
 		oneOf("[shell_environment_policy] inherit", cfg.EnvPolicy.Inherit, "all", "core", "none"),
 	); err != nil {
@@ -264,18 +264,15 @@ type Tracking struct{ recording *capture.Recording }
 // Track saves what is at paths, and notes their missing parents, before a file
 // tool writes them. In a dry run they are the paths in the view.
 func (r *Runner) Track(call int, paths ...string) (*Tracking, error) {
-	recording, err := r.capture.Begin(call, capture.Direct)
-	if err != nil {
-		return nil, err
-	}
+	var err error
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
 		if resolved[i], err = r.view.Resolve(path); err != nil {
 			return nil, err
 		}
 	}
-	if err := recording.Save(resolved...); err != nil {
-		recording.Abandon()
+	recording, err := r.capture.BeginWrite(call, resolved...)
+	if err != nil {
 		return nil, err
 	}
 	return &Tracking{recording}, nil
@@ -284,6 +281,10 @@ func (r *Runner) Track(call int, paths ...string) (*Tracking, error) {
 // Changes saves the new contents and returns what changed since it was last
 // called. What could not be saved is in the result's Skipped.
 func (t *Tracking) Changes() session.Changes { return t.recording.Changes() }
+
+// Losses returns the files that were changed with no copy kept, each only once.
+// Those in a command's Exit count as returned. Ask after Changes.
+func (t *Tracking) Losses() []Loss { return t.recording.Losses() }
 
 // Pending names the records of what Changes has returned.
 func (t *Tracking) Pending() []string { return t.recording.Pending() }

@@ -15,15 +15,32 @@ import (
 
 // Audit is the check, after a command, of what no mount could protect.
 type Audit struct {
-	plan    *Plan
-	configs map[string][]byte
-	stamps  map[string]string
-	tracked map[string]map[string]bool // what git tracked beside each directory of settings
+	plan       *Plan
+	unwritable func(path string) bool
+	configs    map[string][]byte
+	stamps     map[string]string
+	tracked    map[string]map[string]bool // what git tracked beside each directory of settings
+}
+
+// Unwritable returns a test for the paths that the back end itself keeps a command
+// from changing under p. Call it before the command starts.
+func (b *Backend) Unwritable(p *Plan) func(path string) bool {
+	enforced := map[string]bool{}
+	for _, r := range p.rules {
+		if r.access == protected && b.protects != nil {
+			enforced[r.path] = b.protects(p, r.path)
+		}
+	}
+	return func(path string) bool {
+		r := p.ruleFor(path)
+		return r.access < writable || enforced[r.path]
+	}
 }
 
 // Audit notes the present state of the protected paths.
-func (p *Plan) Audit() *Audit {
+func (b *Backend) Audit(p *Plan) *Audit {
 	a := &Audit{plan: p, configs: map[string][]byte{}, stamps: p.stamps(), tracked: map[string]map[string]bool{}}
+	a.unwritable = b.Unwritable(p)
 	for _, dir := range p.settings {
 		if exists(p.sandbox.View.Real(dir)) {
 			a.tracked[dir] = p.sandbox.index.tracked(p.sandbox, filepath.Dir(dir))
@@ -61,12 +78,13 @@ func (p *Plan) stamps() map[string]string {
 
 // Finish takes back what the command should not have done, and says so. With
 // guarded, a Guard saw the command's calls: a protected path that changed all
-// the same may be the user's own edit, so it is only reported.
+// the same is the user's own edit, so it is only reported. So is one that the back
+// end itself protects.
 func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
 	p := a.plan
 	var notices []string
 	for config, before := range a.configs {
-		if notice := p.vetConfig(config, before); notice != "" {
+		if notice := p.vetConfig(recording, config, before); notice != "" {
 			notices = append(notices, notice)
 		}
 	}
@@ -82,7 +100,7 @@ func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
 		}
 	}
 	for path, stamp := range p.stamps() {
-		if guarded && a.stamps[path] != stamp {
+		if (guarded || a.unwritable(path)) && a.stamps[path] != stamp {
 			notices = append(notices, fmt.Sprintf("the protected file %s changed while the command ran; check it unless that was you", path))
 		}
 	}
@@ -104,7 +122,7 @@ func (a *Audit) untrackedSetting(path string) bool {
 	return !info.IsDir() && !p.sandbox.index.tracked(p.sandbox, filepath.Dir(p.settings[i]))[path]
 }
 
-func (p *Plan) vetConfig(config string, before []byte) string {
+func (p *Plan) vetConfig(recording *capture.Recording, config string, before []byte) string {
 	view := p.sandbox.View
 	after, _ := os.ReadFile(view.Real(config))
 	if bytes.Equal(before, after) || !p.sandbox.direct(filepath.Dir(config)) {
@@ -114,6 +132,7 @@ func (p *Plan) vetConfig(config string, before []byte) string {
 	if len(keys) == 0 {
 		return ""
 	}
+	recording.Amend(config)
 	// Through a new file, since the command may have left a link in the config's place.
 	path, err := view.PrepareWrite(config)
 	if err == nil {

@@ -23,6 +23,8 @@ type Backend struct {
 	Name    string
 	Gaps    []string // what it cannot enforce
 	confine func(p *Plan, l *Launch) error
+	// protects reports whether it enforces the rule that protects a path. nil means never.
+	protects func(p *Plan, path string) bool
 }
 
 // Launch says how to start a confined command.

@@ -56,7 +56,7 @@ func (s *Sandbox) probeBubblewrap() (*Backend, error) {
 		_, _ = fmt.Sscanf(string(version), "bubblewrap %d.%d", &major, &minor)
 		return major > 0 || minor >= 11
 	})}
-	return &Backend{Name: Bubblewrap, confine: b.confine, Gaps: []string{
+	return &Backend{Name: Bubblewrap, confine: b.confine, protects: (*Plan).mountsReadOnly, Gaps: []string{
 		"a protected path that does not exist yet is guarded by best effort",
 		"Unix sockets other than Docker's, Podman's and the user bus stay reachable",
 	}}, nil
@@ -147,6 +147,12 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 		}
 	}
 	return append(args, last...)
+}
+
+// mountsReadOnly reports whether mounts covers a protected path.
+func (p *Plan) mountsReadOnly(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink == 0 && p.sandbox.View == nil
 }
 
 // identity tells the file at path from others that have been there. An inode's

@@ -23,6 +23,7 @@ func probeSeatbelt() (*Backend, error) {
 			"without a network, a command can still reach the host's listeners on loopback",
 			"system services are reachable, except those that open applications, send Apple events or start jobs",
 		},
+		protects: (*Plan).Guarded,
 		confine: func(p *Plan, l *Launch) error {
 			l.Argv = append(p.seatbeltArgs(), l.Argv...)
 			return nil

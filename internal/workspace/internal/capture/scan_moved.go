@@ -3,6 +3,7 @@ package capture
 import (
 	"path/filepath"
 
+	"github.com/belay/belay/internal/workspace/internal/filestat"
 	"github.com/belay/belay/session"
 )
 
@@ -11,7 +12,7 @@ import (
 
 // identity outlasts a rename. The time tells a directory from a new one that got its inode.
 type identity struct {
-	inode inode
+	inode filestat.Inode
 	mtime int64
 }
 
@@ -20,7 +21,7 @@ type goneTree struct{ path, why string }
 func (p *pass) noteGone(path string, n *node) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.gone[identity{n.meta.inode, n.meta.mtime}] = goneTree{path, n.leftOut}
+	p.gone[identity{n.info.Inode, n.info.ModTime}] = goneTree{path, n.leftOut}
 }
 
 // traceGone records the files of each left-out tree that has turned up elsewhere, and names the other trees.
@@ -34,10 +35,10 @@ func (p *pass) traceGone(roots map[string]*node) {
 }
 
 func (p *pass) findMoved(n *node) {
-	if len(p.gone) == 0 || n.meta.kind != session.TypeDir {
+	if len(p.gone) == 0 || n.info.Type != session.TypeDir {
 		return
 	}
-	id := identity{n.meta.inode, n.meta.mtime}
+	id := identity{n.info.Inode, n.info.ModTime}
 	if tree, moved := p.gone[id]; moved && n.leftOut == "" {
 		delete(p.gone, id)
 		p.recordAsDeleted(tree.path, n)
@@ -50,7 +51,7 @@ func (p *pass) findMoved(n *node) {
 func (p *pass) recordAsDeleted(dir string, n *node) {
 	for _, child := range n.children {
 		path := filepath.Join(dir, child.name)
-		p.found = append(p.found, difference{path: path, before: child.state})
+		p.found = append(p.found, difference{path: path, before: child.version()})
 		p.recordAsDeleted(path, child)
 	}
 }

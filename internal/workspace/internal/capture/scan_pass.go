@@ -3,17 +3,17 @@ package capture
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/belay/belay/internal/git/gitstate"
-	"github.com/belay/belay/internal/git/ignore"
+	"github.com/belay/belay/internal/workspace/internal/filestat"
 	"github.com/belay/belay/session"
 )
 
@@ -26,16 +26,19 @@ const (
 // node is the scanner's cache of one path.
 type node struct {
 	name     string
-	meta     meta
+	info     filestat.Info
 	state    session.State
-	racy     bool // it was read so soon after a change that another could leave the same meta
+	loss     Cause
+	racy     bool // it was read so soon after a change that another could leave the same info
 	leftOut  string
 	children []*node // sorted by name
 }
 
+func (n *node) version() version { return version{State: n.state, info: n.info, loss: n.loss} }
+
 type difference struct {
 	path          string
-	before, after session.State
+	before, after version
 }
 
 type leftOutTree struct {
@@ -64,36 +67,23 @@ func newPass(c *Capture) *pass {
 	}
 }
 
-func (p *pass) root(path string, n *node) {
-	m, _ := p.lstat(path)
-	p.visit(path, n, m)
-}
-
-// racy allows for the kernel's clock tick, and for file systems that keep whole seconds.
-func (p *pass) racy(m meta) bool {
-	tick := 20 * time.Millisecond
-	if m.ctime%int64(time.Second) == 0 {
-		tick = 2 * time.Second
-	}
-	return m.ctime > p.started.Add(-tick).UnixNano()
-}
-
-func (p *pass) visit(path string, n *node, m meta) {
-	changed := m != n.meta
+func (p *pass) visit(path string, n *node, info filestat.Info) {
+	changed := info != n.info
 	stale := changed || n.racy
 	if stale {
-		if m.kind == session.TypeDir && n.meta.kind != session.TypeDir {
+		if info.Type == session.TypeDir && n.info.Type != session.TypeDir {
 			n.leftOut = p.reasonToLeaveOut(path)
-		} else if m.kind != session.TypeDir && n.meta.kind == session.TypeDir && n.leftOut != "" {
+		} else if info.Type != session.TypeDir && n.info.Type == session.TypeDir && n.leftOut != "" {
 			p.noteGone(path, n)
 		}
-		p.set(path, n, p.read(path, m))
-		n.meta, n.racy = m, p.racy(m)
+		p.set(path, n, p.read(path, info))
+		n.info = info
+		n.racy = isRacy(info, p.started)
 	}
 	switch {
-	case m.kind != session.TypeDir:
+	case info.Type != session.TypeDir:
 		for _, child := range n.children {
-			p.visit(filepath.Join(path, child.name), child, meta{})
+			p.visit(filepath.Join(path, child.name), child, filestat.Info{})
 		}
 		n.children = nil
 	case n.leftOut != "":
@@ -117,63 +107,78 @@ func (p *pass) leaveOut(path string, tree leftOutTree) {
 	p.leftOut[path] = tree
 }
 
+// leaveOutIfHidden reports whether err keeps the scan from seeing into dir, and then leaves it out.
+func (p *pass) leaveOutIfHidden(dir string, err error) bool {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		p.leaveOut(dir, leftOutTree{why: "it cannot be read"})
+	case errors.Is(err, syscall.ENAMETOOLONG):
+		p.leaveOut(dir, leftOutTree{why: "its paths are too long", changed: true})
+	default:
+		return false
+	}
+	return true
+}
+
 func (p *pass) reasonToLeaveOut(dir string) string {
-	root := p.rootOf(dir)
-	if dir != root && bulky(filepath.Base(dir)) && ignore.NewTree(root, p.View.ReadFile).Ignored(dir, true) {
+	hasBulkyName := dir != p.rootOf(dir) && treeNamed(filepath.Base(dir)) != ordinaryTree
+	if hasBulkyName && p.newIgnoreRules().ignored(dir, true) {
 		return "it holds dependencies or build output"
 	}
 	return ""
 }
 
-func (p *pass) read(path string, m meta) session.State {
-	state := p.describe(path, m)
-	if m.kind == session.TypeFile && m.size <= p.MaxFileSize && p.outerGitDir(path) == "" &&
-		(p.copied.Add(m.size) > copyBytes || time.Since(p.started) > copyTime) {
-		state.Skipped = "the workspace is too large for a scan to copy all of it"
-		return state
+// read returns what is at path, with a copy of it.
+func (p *pass) read(path string, info filestat.Info) version {
+	v := p.describe(path, info)
+	if v.isFile() && v.Size <= p.MaxFileSize && p.outerGitDir(path) == "" {
+		if p.copied.Add(v.Size) > copyBytes || time.Since(p.started) > copyTime {
+			return v.without(errScanLimit)
+		}
 	}
-	return p.keep(state, p.View.Real(path))
+	v = p.copyWithinLimits(v, p.View.Real(path), 0)
+	p.copies.remember(v, p.started)
+	return v
 }
 
-func (p *pass) set(path string, n *node, state session.State) {
-	if !same(state, n.state) {
+func (p *pass) set(path string, n *node, now version) {
+	if !sameState(now.State, n.state) {
 		p.mu.Lock()
-		p.found = append(p.found, difference{path, n.state, state})
+		p.found = append(p.found, difference{path, n.version(), now})
 		p.mu.Unlock()
 	}
-	n.state = state
+	n.state = now.State
+	n.loss = now.loss
 }
 
 // enter visits a directory's entries, listing it again only if it has changed.
 func (p *pass) enter(path string, n *node, relist bool) {
-	dir, err := openDirectory(p.View.Real(path))
+	dir, err := filestat.OpenDirectory(p.View.Real(path))
 	if err == nil {
-		defer dir.close()
+		defer dir.Close()
 		if relist {
 			err = p.list(path, n)
 		}
 	}
 	if err != nil {
-		if n.racy = true; errors.Is(err, fs.ErrPermission) {
-			p.leaveOut(path, leftOutTree{why: "it cannot be read"})
-		}
+		n.racy = true
+		p.leaveOutIfHidden(path, err)
 		return
 	}
 	for _, child := range n.children {
-		var m meta
+		var info filestat.Info
 		if p.View == nil {
-			m, err = dir.lstat(child.name)
+			info, err = dir.Lstat(child.name)
 		} else {
-			m, err = p.lstat(filepath.Join(path, child.name))
+			info, err = p.lstat(filepath.Join(path, child.name))
 		}
-		if errors.Is(err, fs.ErrPermission) {
-			p.leaveOut(path, leftOutTree{why: "it cannot be read"})
-		} else if m != child.meta || child.racy || m.kind == session.TypeDir {
-			p.visit(filepath.Join(path, child.name), child, m)
+		mayHaveChanged := info != child.info || child.racy || info.Type == session.TypeDir
+		if !p.leaveOutIfHidden(path, err) && mayHaveChanged {
+			p.visit(filepath.Join(path, child.name), child, info)
 		}
 	}
 	if relist {
-		n.children = slices.DeleteFunc(n.children, func(child *node) bool { return child.meta.kind == "" })
+		n.children = slices.DeleteFunc(n.children, func(child *node) bool { return child.info.Type == "" })
 	}
 }
 
@@ -187,12 +192,14 @@ func (p *pass) list(path string, n *node) error {
 	forgetUpTo := func(name string) {
 		// Looking a name up is not enough to see that it has gone: another case of it may be there.
 		for ; len(old) > 0 && (name == "" || old[0].name < name); old = old[1:] {
-			p.visit(filepath.Join(path, old[0].name), old[0], meta{})
+			p.visit(filepath.Join(path, old[0].name), old[0], filestat.Info{})
 		}
 	}
 	for _, e := range entries {
-		if forgetUpTo(e.Name()); len(old) > 0 && old[0].name == e.Name() {
-			children, old = append(children, old[0]), old[1:]
+		forgetUpTo(e.Name())
+		if len(old) > 0 && old[0].name == e.Name() {
+			children = append(children, old[0])
+			old = old[1:]
 		} else if p.scanned(filepath.Join(path, e.Name())) {
 			children = append(children, &node{name: e.Name()})
 		}
@@ -203,17 +210,15 @@ func (p *pass) list(path string, n *node) error {
 }
 
 func (p *pass) scanned(path string) bool {
-	if p.rootOf(path) == "" {
+	if !p.captures(path) {
 		return false
 	}
-	hasHead := func(dir string) bool {
-		_, err := os.Lstat(p.View.Real(filepath.Join(dir, "HEAD")))
-		return err == nil
-	}
+	hasHead := func(dir string) bool { return p.exists(filepath.Join(dir, "HEAD")) }
 	if p.role(path, hasHead) <= gitstate.RemoteLog {
 		return true
 	}
 	// These lead to the logs that matter.
 	name := filepath.ToSlash(path)
-	return strings.HasSuffix(name, "/logs") || strings.HasSuffix(name, "/logs/refs") || strings.HasSuffix(name, "/logs/refs/remotes")
+	leadsTo := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
+	return slices.ContainsFunc([]string{"/logs", "/logs/refs", "/logs/refs/remotes"}, leadsTo)
 }
