@@ -12,7 +12,7 @@ import (
 )
 
 // Version is the newest format that this package reads, and the one Belay writes.
-const Version = 1
+const Version = 2
 
 // Header is a log's first line.
 type Header struct {

@@ -86,6 +86,9 @@ func (h *Handle) report(report workspace.Report) error {
 	const mostTouched = 50
 	room := mostTouched - len(h.touched)
 	h.touched = append(h.touched, report.Touched[:min(len(report.Touched), room)]...)
+	if warning := h.gate.workspace.RoomWarning(); warning != "" {
+		report.Notices = append(report.Notices, warning)
+	}
 	for _, notice := range report.Notices {
 		h.note("[" + notice + "]")
 		if err := h.gate.Notice(notice); err != nil {

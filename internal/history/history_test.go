@@ -126,7 +126,7 @@ func TestVerifyObjectsToEveryAlteredBlob(t *testing.T) {
 		must(t, err)
 		must(t, os.Remove(path))
 		must(t, os.WriteFile(path, data[1:], 0o600))
-		must(t, withhold(w.Path, Withheld{blob.Sum(data): "a list excuses only absence"}))
+		must(t, store.Withhold(w.Path, Withheld{blob.Sum(data): "a list excuses only absence"}))
 		if verifies(home, w.Path, "") {
 			t.Errorf("an altered %s passed", path)
 		}

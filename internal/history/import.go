@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/store/archive"
+	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
 
@@ -30,6 +30,7 @@ func Import(home *store.Home, workspace string, read Reader) (Verification, erro
 	}
 	defer os.RemoveAll(dir)
 	stage, staged := store.At(dir), filepath.Join(dir, archive.Log)
+	defer stage.Blobs.Release() //nolint:errcheck // its directory goes
 	var about manifest
 	err = read(func(member archive.Member, contents io.Reader) (err error) {
 		switch member.Name {
@@ -41,7 +42,7 @@ func Import(home *store.Home, workspace string, read Reader) (Verification, erro
 		_, err = stage.Blobs.PutReader(contents)
 		return err
 	})
-	if err = cmp.Or(err, withhold(staged, about.Withheld)); err != nil {
+	if err = cmp.Or(err, store.Withhold(staged, about.Withheld)); err != nil {
 		return Verification{}, err
 	}
 	log, err := stage.Read(staged)
@@ -82,18 +83,37 @@ func adopt(home *store.Home, workspace string, stage *store.Home, log *session.L
 			return fmt.Errorf("session %s is here already, and is never overwritten; import it under another BELAY_HOME", stored.ID)
 		}
 	}
-	err = stage.Blobs.Walk(func(id string, _ fs.FileInfo) error {
-		file, err := stage.Blobs.Open(id)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		_, err = home.Blobs.PutReader(file)
+	defer home.Blobs.Release() //nolint:errcheck // a lease that stays has no owner, and gc takes it
+	if err := copyBlobs(stage.Blobs, home.Blobs); err != nil {
 		return err
-	})
+	}
 	path := home.Path(workspace, id)
-	if err = cmp.Or(err, home.Blobs.Sync(), os.MkdirAll(store.SideDir(path), 0o700), withhold(path, withheld), os.WriteFile(store.ImportMark(path), nil, 0o600)); err != nil {
+	if err := os.MkdirAll(store.SideDir(path), 0o700); err != nil {
+		return err
+	}
+	if err := store.Withhold(path, withheld); err != nil {
+		return err
+	}
+	if err := os.WriteFile(store.ImportMark(path), nil, 0o600); err != nil {
 		return err
 	}
 	return os.Rename(log.Path, path)
+}
+
+func copyBlobs(from, to *blob.Store) error {
+	inventory, err := from.Inventory()
+	if err != nil {
+		return err
+	}
+	for id := range inventory.Blobs {
+		contents, err := from.Open(id)
+		if err != nil {
+			return err
+		}
+		_, err = to.PutReader(contents)
+		if err := errors.Join(err, contents.Close()); err != nil {
+			return err
+		}
+	}
+	return to.Sync()
 }

@@ -1,14 +1,9 @@
 package history
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/store"
@@ -16,46 +11,7 @@ import (
 )
 
 // Withheld says, by blob id, why saved contents are left out on purpose.
-type Withheld map[string]string
-
-func withheldFile(logPath string) string {
-	return filepath.Join(store.SideDir(logPath), "withheld.json")
-}
-
-func readWithheld(logPath string) (Withheld, error) {
-	withheld := Withheld{}
-	data, err := os.ReadFile(withheldFile(logPath))
-	if errors.Is(err, fs.ErrNotExist) {
-		return withheld, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &withheld)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", withheldFile(logPath), err)
-	}
-	return withheld, nil
-}
-
-// withhold adds to a session's list of what is left out.
-func withhold(logPath string, more Withheld) error {
-	withheld, err := readWithheld(logPath)
-	if err != nil || len(more) == 0 {
-		return err
-	}
-	all := Withheld{}
-	maps.Copy(all, withheld)
-	maps.Copy(all, more)
-	data, _ := json.Marshal(all) // strings always encode
-	if err := os.MkdirAll(store.SideDir(logPath), 0o700); err != nil {
-		return err
-	}
-	draft := withheldFile(logPath) + ".new"
-	if err := os.WriteFile(draft, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, withheldFile(logPath))
-}
+type Withheld = store.Withheld
 
 // Verification is the state of a session's chain and blobs.
 type Verification struct {
@@ -73,7 +29,7 @@ type Verification struct {
 // Verify checks a session. A blob that gc or an archive withheld is reported, and is no fault.
 func Verify(home *store.Home, log *session.Log, head string) (Verification, error) {
 	v := Verification{Session: log.Header.ID, Head: log.Head, Entries: len(log.Refs), Withheld: Withheld{}}
-	withheld, err := readWithheld(log.Path)
+	withheld, err := store.ReadWithheld(log.Path)
 	if err != nil {
 		return v, err
 	}
@@ -105,17 +61,4 @@ func (v Verification) String() string {
 		text += fmt.Sprintf("\nThe given head does not vouch for the %s after it.", plain.Count(v.Since, "line"))
 	}
 	return text + v.Withheld.String()
-}
-
-// String lists the blobs, each on a new line.
-func (w Withheld) String() (text string) {
-	const most = 20
-	ids := slices.Sorted(maps.Keys(w))
-	for _, id := range ids[:min(len(ids), most)] {
-		text += fmt.Sprintf("\nwithheld %.12s  %s", id, plain.Line(w[id], 200))
-	}
-	if len(ids) > most {
-		text += fmt.Sprintf("\nwithheld %d more", len(ids)-most)
-	}
-	return text
 }

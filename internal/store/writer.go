@@ -346,6 +346,7 @@ func (w *Writer) Close() error {
 	if w.file != nil {
 		err = errors.Join(err, w.file.Close())
 	}
+	err = errors.Join(err, w.Home.Blobs.Release())
 	if w.lock != nil {
 		err = errors.Join(err, w.lock.Close())
 	}

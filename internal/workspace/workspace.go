@@ -38,6 +38,8 @@ type Workspace struct {
 	changeLock *lock.Lock
 	recorder   *recorder
 	jobs       jobList
+
+	warnedOfRoom atomic.Bool
 }
 
 // Open returns a session's workspace. It fails if a sandbox that was asked for cannot be had.
@@ -85,7 +87,7 @@ func runnerConfig(s *setup.Setup) runner.Config {
 		Blobs:       s.Home.Blobs,
 		Capture:     settings.Undo.Capture,
 		MaxFileSize: int64(settings.Undo.MaxFileMiB) << 20,
-		Quota:       int64(settings.Undo.QuotaMiB) << 20,
+		Quota:       quota(s),
 
 		Profile:  settings.Sandbox.Profile,
 		Backend:  settings.Sandbox.Backend,
@@ -110,4 +112,4 @@ func (w *Workspace) Close() error {
 type Check = runner.Check
 
 // Diagnose tries each mechanism on this machine.
-func Diagnose(s *setup.Setup) []Check { return runner.Diagnose(runnerConfig(s)) }
+func Diagnose(s *setup.Setup) []Check { return append(runner.Diagnose(runnerConfig(s)), checkRoom(s)) }

@@ -42,7 +42,7 @@ func (t Tree) store(path string, state session.State) error {
 		return err
 	}
 	defer file.Close()
-	_ = t.Blobs.Remove(state.Blob) // an altered copy would pass for the new one
+	_ = t.Blobs.RemoveDamaged(state.Blob) // an altered copy would pass for the new one
 	id, err := t.Blobs.PutReader(file)
 	if err == nil && id != state.Blob {
 		err = errors.New("something is writing to it; try again")

@@ -703,5 +703,5 @@ func TestSessionKeepsItsConstantsAndTags(t *testing.T) {
 	hasValue(t, "session.TypeSettings", session.TypeSettings, session.Type("settings"))
 	hasValue(t, "session.TypeSpend", session.TypeSpend, session.Type("spend"))
 	hasValue(t, "session.TypeSymlink", session.TypeSymlink, string("symlink"))
-	hasValue(t, "session.Version", session.Version, int(1))
+	// session.Version is by definition the newest format, so its value grows.
 }

@@ -1,5 +1,6 @@
-// Package blob is the content-addressed store under Belay's home. A blob's id
-// is the SHA-256 of its bytes in lower-case hex, and it lives at ab/cdef….
+// Package blob is the content-addressed store under Belay's home. A blob's id is
+// the SHA-256 of its contents in lower-case hex, in whichever form it is stored:
+// as it is, compressed, or as a list of chunks that large blobs share.
 package blob
 
 import (
@@ -19,13 +20,14 @@ import (
 // ErrCorrupt is returned for a blob whose bytes no longer match its id.
 var ErrCorrupt = errors.New("the stored copy does not match its hash")
 
-// inMemory is the size up to which a file is hashed before it is copied, so
-// that contents already in the store cost no write.
-const inMemory = 1 << 20
+// chunkedFrom is the size from which a blob is cut into chunks. A smaller one is
+// hashed before it is written, so that contents already in the store cost no write.
+const chunkedFrom = 1 << 20
 
 // Store is a directory of blobs. Goroutines and processes may share one.
 type Store struct {
-	dir string
+	dir   string
+	lease lease
 
 	mu       sync.Mutex
 	unsynced []string
@@ -33,7 +35,7 @@ type Store struct {
 }
 
 // New returns the store in dir, which is created by the first Put.
-func New(dir string) *Store { return &Store{dir: dir} }
+func New(dir string) *Store { return &Store{dir: dir, lease: lease{dir: dir}} }
 
 // Sum returns the id that data has or would have.
 func Sum(data []byte) string {
@@ -46,20 +48,35 @@ func Valid(id string) bool {
 	return len(id) == 2*sha256.Size && strings.Trim(id, "0123456789abcdef") == ""
 }
 
-func (s *Store) path(id string) (string, error) {
+func checkID(id string) error {
 	if !Valid(id) {
-		return "", fmt.Errorf("%.80q is not a blob id", id)
+		return fmt.Errorf("%.80q is not a blob id", id)
 	}
-	return filepath.Join(s.dir, id[:2], id[2:]), nil
+	return nil
 }
 
 // Put stores data and returns its id.
 func (s *Store) Put(data []byte) (string, error) {
+	if len(data) >= chunkedFrom {
+		return s.putChunked(bytes.NewReader(data))
+	}
 	id := Sum(data)
-	if s.holds(id, int64(len(data))) {
+	if err := s.lease.add(id); err != nil {
+		return "", err
+	}
+	if s.holdsPlain(id, len(data)) {
 		return id, nil
 	}
-	return s.write(bytes.NewReader(data), id)
+	if len(data) < compressedFrom {
+		return id, s.write(s.path(id, plainForm), data)
+	}
+	if endsWith(s.path(id, compressedForm), frameEnd) {
+		return id, nil
+	}
+	if packed := compress(data); len(packed) < len(data) {
+		return id, s.write(s.path(id, compressedForm), packed)
+	}
+	return id, s.write(s.path(id, plainForm), data)
 }
 
 // PutFile stores the contents of the file at path.
@@ -74,162 +91,116 @@ func (s *Store) PutFile(path string) (string, error) {
 
 // PutReader stores all that r yields, in bounded memory.
 func (s *Store) PutReader(r io.Reader) (string, error) {
-	head, err := io.ReadAll(io.LimitReader(r, inMemory))
+	head, err := io.ReadAll(io.LimitReader(r, chunkedFrom))
 	if err != nil {
 		return "", err
 	}
-	if len(head) < inMemory {
+	if len(head) < chunkedFrom {
 		return s.Put(head)
 	}
-	return s.write(io.MultiReader(bytes.NewReader(head), r), "")
+	return s.putChunked(io.MultiReader(bytes.NewReader(head), r))
 }
 
-// holds compares the size too, so that a blob cut short by a power loss is replaced.
-func (s *Store) holds(id string, size int64) bool {
-	info, err := os.Lstat(filepath.Join(s.dir, id[:2], id[2:]))
-	return err == nil && info.Size() == size
-}
-
-// write stores r atomically. An empty id is worked out on the way.
-func (s *Store) write(r io.Reader, id string) (string, error) {
-	tmp, err := s.createTemp()
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	if id == "" {
-		r = io.TeeReader(r, hash)
-	}
-	size, err := io.Copy(tmp, r)
-	if err = errors.Join(err, tmp.Close()); err != nil {
-		_ = os.Remove(tmp.Name())
-		return "", err
-	}
-	if id == "" {
-		if id = hex.EncodeToString(hash.Sum(nil)); s.holds(id, size) {
-			return id, os.Remove(tmp.Name())
-		}
-	}
-	path := filepath.Join(s.dir, id[:2], id[2:])
-	if err = os.Rename(tmp.Name(), path); err != nil {
-		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-			err = os.Rename(tmp.Name(), path)
-		}
-	}
-	if err != nil {
-		_ = os.Remove(tmp.Name())
-		return "", err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.unsynced = append(s.unsynced, path)
-	s.space.grow(size)
-	return id, nil
-}
-
-func (s *Store) createTemp() (*os.File, error) {
-	f, err := os.CreateTemp(s.dir, "tmp-")
-	if !errors.Is(err, fs.ErrNotExist) {
-		return f, err
-	}
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, err
-	}
-	return os.CreateTemp(s.dir, "tmp-")
-}
-
-// Get returns a blob's bytes, checked against its id. A missing blob is an
+// Get returns a blob's contents, checked against its id. A missing blob is an
 // error that matches fs.ErrNotExist.
 func (s *Store) Get(id string) ([]byte, error) {
-	path, err := s.path(id)
+	contents, size, err := s.open(id)
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(path)
-	if err != nil {
+	defer contents.Close()
+	// The size is only a hint, and a damaged list may overstate it.
+	data := bytes.NewBuffer(make([]byte, 0, min(size, 1<<30)+bytes.MinRead))
+	if _, err := data.ReadFrom(contents); err != nil {
 		return nil, err
 	}
-	if Sum(data) != id {
-		return nil, fmt.Errorf("blob %s: %w", id, ErrCorrupt)
+	if Sum(data.Bytes()) != id {
+		return nil, corrupt(id)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
-// Open opens a blob for streaming, unchecked; see Verify.
-func (s *Store) Open(id string) (*os.File, error) {
-	path, err := s.path(id)
-	if err != nil {
-		return nil, err
-	}
-	return os.Open(path)
+// Open opens a blob's contents for streaming, unchecked; see Verify.
+func (s *Store) Open(id string) (io.ReadCloser, error) {
+	contents, _, err := s.open(id)
+	return contents, err
 }
+
+// open tries the plain form last: a blob is stored anew in another if its plain form was cut short.
+func (s *Store) open(id string) (contents io.ReadCloser, size int64, err error) {
+	if err := checkID(id); err != nil {
+		return nil, 0, err
+	}
+	data, err := readCompressed(s.path(id, compressedForm), id)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return io.NopCloser(bytes.NewReader(data)), int64(len(data)), err
+	}
+	chunks, err := s.readChunkList(id)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return io.NopCloser(&chunkReader{store: s, blob: id, chunks: chunks}), totalSize(chunks), err
+	}
+	file, err := os.Open(s.path(id, plainForm))
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, info.Size(), nil
+}
+
+func corrupt(id string) error { return fmt.Errorf("blob %s: %w", id, ErrCorrupt) }
 
 // Verify checks a blob against its id, in bounded memory.
 func (s *Store) Verify(id string) error {
-	f, err := s.Open(id)
+	contents, err := s.Open(id)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
+	defer contents.Close()
 	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
+	if _, err := io.Copy(hash, contents); err != nil {
 		return err
 	}
 	if hex.EncodeToString(hash.Sum(nil)) != id {
-		return fmt.Errorf("blob %s: %w", id, ErrCorrupt)
+		return corrupt(id)
 	}
 	return nil
 }
 
-// Has reports whether the blob is in the store.
+// Has reports whether the blob is in the store. If so, it stays there until Release.
 func (s *Store) Has(id string) bool {
-	path, err := s.path(id)
-	if err == nil {
-		_, err = os.Lstat(path)
+	if !Valid(id) || s.lease.add(id) != nil {
+		return false
 	}
-	return err == nil
+	// A power cut can leave a new file with its name and without its contents.
+	info, err := os.Lstat(s.path(id, plainForm))
+	if err == nil && (info.Size() > 0 || id == emptyID) {
+		return true
+	}
+	return endsWith(s.path(id, compressedForm), frameEnd) || endsWith(s.path(id, chunkedForm), listEnd)
 }
 
-// Walk calls fn for every blob, and stops at its first error.
-func (s *Store) Walk(fn func(id string, info fs.FileInfo) error) error {
-	return filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		id := filepath.Base(filepath.Dir(path)) + entry.Name()
-		if !entry.Type().IsRegular() || !Valid(id) {
-			return nil
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return nil //nolint:nilerr // removed meanwhile
-		}
-		return fn(id, info)
-	})
-}
+var emptyID = Sum(nil)
 
-// Remove deletes a blob; one that is not there is no error. Call Sync
-// afterwards, so that the quota counts the space as free.
-func (s *Store) Remove(id string) error {
-	path, err := s.path(id)
-	if err != nil {
+// RemoveDamaged deletes a blob that fails Verify, and those of its chunks that are
+// damaged, so that they cannot pass for a new copy.
+func (s *Store) RemoveDamaged(id string) error {
+	if err := checkID(id); err != nil {
 		return err
 	}
-	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	var failures []error
+	chunks, _ := s.readChunkList(id) // most blobs have none, and a damaged list goes below
+	for _, chunk := range chunks {
+		if data, err := s.readChunk(chunk.id); err != nil || Sum(data) != chunk.id {
+			failures = append(failures, s.remove(s.chunkPath(chunk.id)))
+		}
 	}
-	if err := os.Remove(path); err != nil {
-		return err
+	for _, form := range forms {
+		failures = append(failures, s.remove(s.path(id, form)))
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.space.grow(-info.Size())
-	return nil
+	return errors.Join(failures...)
 }
 
 // Sync makes durable what was put since the last Sync.
@@ -243,4 +214,12 @@ func (s *Store) Sync() error {
 		return err
 	}
 	return errors.Join(err, flush(s.dir, paths))
+}
+
+// Release lets a collection take what this process has put or found. Call it once a log names those blobs.
+func (s *Store) Release() error { return s.lease.release() }
+
+// path is where one form of a blob lies.
+func (s *Store) path(id string, f form) string {
+	return filepath.Join(s.dir, id[:2], id[2:]+string(f))
 }

@@ -3,19 +3,24 @@ package blob
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"time"
 )
 
-// reserve is the free space that copies for undo leave on the disk.
-const reserve = 256 << 20
+const (
+	// DefaultQuota bounds the store unless the settings say otherwise.
+	DefaultQuota = 10 << 30
+	// reserve is the free space that copies for undo leave on the disk.
+	reserve = 256 << 20
+	// lastBytes is what a file system may refuse to hand out although it reports it as free.
+	lastBytes = 64 << 10
 
-// lastBytes is what a file system may refuse to hand out although it reports it as free.
-const lastBytes = 64 << 10
+	// A warning comes at this share of the quota, or with this little free space.
+	warningPercent = 75
+	warningFree    = 4 * reserve
+)
 
 // The reasons for which Room refuses.
 var (
@@ -24,8 +29,8 @@ var (
 	ErrDiskFull = errors.New("full")        // a copy would not fit
 )
 
-// space keeps the store's size in a small file, so that nothing has to walk the
-// store. Two processes that save at the same instant can lose one's update.
+// space keeps the store's size in a small file, so that nothing has to walk the store.
+// Two processes that save at the same instant can lose one's update, until the next collection.
 type space struct {
 	stored  int64 // as last read from the file
 	unsaved int64
@@ -41,7 +46,7 @@ func (sp *space) grow(n int64) {
 func sizeFile(dir string) string { return filepath.Join(dir, "size") }
 
 func storedSize(dir string) int64 {
-	text, _ := os.ReadFile(sizeFile(dir))
+	text, _ := os.ReadFile(sizeFile(dir)) // a new store has none
 	n, _ := strconv.ParseInt(string(text), 10, 64)
 	return n
 }
@@ -50,64 +55,61 @@ func (sp *space) save(dir string) error {
 	if sp.unsaved == 0 {
 		return nil
 	}
-	sp.stored, sp.unsaved = max(0, storedSize(dir)+sp.unsaved), 0
+	return sp.reset(dir, max(0, storedSize(dir)+sp.unsaved))
+}
+
+func (sp *space) reset(dir string, size int64) error {
+	sp.stored = size
+	sp.unsaved = 0
 	f, err := os.OpenFile(sizeFile(dir), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(f, "%019d", sp.stored) // a fixed width needs no truncation
+	_, err = fmt.Fprintf(f, "%019d", size) // a fixed width needs no truncation
 	return errors.Join(err, f.Close())
 }
 
-// Room returns why size more bytes should not be stored: the store would pass
-// quota, or the disk is nearly full. Put itself never refuses on these grounds.
-func (s *Store) Room(size, quota int64) error {
+// Usage returns about how many bytes the store holds, and how many are free on its disk.
+func (s *Store) Usage() (used, free int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sp := &s.space
 	if time.Since(sp.checked) > time.Second {
 		_ = os.MkdirAll(s.dir, 0o700) // a failure shows in Put
-		sp.stored, sp.free, sp.checked = storedSize(s.dir), freeSpace(s.dir), time.Now()
+		sp.stored = storedSize(s.dir)
+		sp.free = freeSpace(s.dir)
+		sp.checked = time.Now()
 	}
-	if sp.stored+sp.unsaved+size > quota {
+	return sp.stored + sp.unsaved, sp.free
+}
+
+// Room returns why size more bytes should not be stored: the store would pass
+// quota, or the disk is nearly full. Put itself never refuses on these grounds.
+func (s *Store) Room(size, quota int64) error {
+	used, free := s.Usage()
+	if used+size > quota {
 		return fmt.Errorf("%w of %d MiB; run `belay gc`", ErrQuota, quota>>20)
 	}
-	if sp.free-size >= reserve {
+	if free-size >= reserve {
 		return nil
 	}
-	sp.free = freeSpace(s.dir) // the last of it can go within a second
 	shortage := ErrLowDisk
-	if sp.free-size < lastBytes {
+	if freeSpace(s.dir)-size < lastBytes { // asked again, because the last of it can go within a second
 		shortage = ErrDiskFull
 	}
 	return fmt.Errorf("the disk that holds %s is %w; free some space or run `belay gc`", s.dir, shortage)
 }
 
-// flush syncs files and the directories that name them.
-func flush(dir string, paths []string) error {
-	if len(paths) > 64 && syncFileSystem(dir) {
-		return nil
+// Shortage says that room will soon run out, and what would help. It is empty while there is plenty.
+func (s *Store) Shortage(quota int64) (problem, remedy string) {
+	used, free := s.Usage()
+	switch {
+	case used >= quota/100*warningPercent:
+		return fmt.Sprintf("the undo store holds %d of its %d MiB", used>>20, quota>>20),
+			"run `belay gc` to see what takes the space, or raise [undo] quota_mib"
+	case free < warningFree:
+		return fmt.Sprintf("the disk that holds the undo store has only %d MiB free", max(free, 0)>>20),
+			"free some space, or run `belay gc` to see what Belay's share is"
 	}
-	var errs []error
-	flag, dirs := os.O_RDWR, map[string]bool{dir: true}
-	for _, path := range paths {
-		errs = append(errs, syncPath(path, flag))
-		dirs[filepath.Dir(path)] = true
-	}
-	if runtime.GOOS != "windows" { // which cannot sync a directory
-		for dir := range dirs {
-			errs = append(errs, syncPath(dir, os.O_RDONLY))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func syncPath(path string, flag int) error {
-	f, err := os.OpenFile(path, flag, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return "", ""
 }

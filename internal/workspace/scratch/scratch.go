@@ -3,6 +3,7 @@
 package scratch
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -75,7 +76,7 @@ func (c *Copy) choosePlaces(dir string) {
 }
 
 // Close removes the copy.
-func (c *Copy) Close() error { return removeAll(c.root) }
+func (c *Copy) Close() error { return errors.Join(removeAll(c.root), c.home.Blobs.Release()) }
 
 func removeAll(dir string) error {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
