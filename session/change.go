@@ -88,6 +88,8 @@ type State struct {
 	Size   int64  `json:"size,omitempty"`
 	// ModTime, in Unix nanoseconds, is kept only for a file without a Blob.
 	ModTime int64 `json:"mtime,omitempty"`
+	// Owner is "UID:GID". It is kept only when Belay runs as root, who alone can restore it.
+	Owner string `json:"owner,omitempty"`
 	// Skipped says why there is no copy of the file.
 	Skipped string `json:"skipped,omitempty"`
 }

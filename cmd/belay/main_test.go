@@ -65,11 +65,14 @@ var goCache = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(dir))
 })
 
-// condition adds [race]; [sandbox], which holds if commands can be confined here; and
+// condition adds [race]; [root]; [sandbox], which holds if commands can be confined here; and
 // [overlay], which holds if bubblewrap can also give them a dry run.
 func condition(name string) (bool, error) {
 	if name == "race" {
 		return underRaceDetector, nil
+	}
+	if name == "root" {
+		return os.Geteuid() == 0, nil
 	}
 	flag, known := map[string]string{"sandbox": "--sandbox=workspace-write", "overlay": "--dry-run"}[name]
 	if !known {

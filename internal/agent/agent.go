@@ -119,6 +119,7 @@ func (a *Agent) assemble(cfg Config, opened openedSession) error {
 		Classify:       classifier{a.Controls, a.models, &a.conversation.userWords}.classify,
 		Delegate:       subAgents{a, instructions}.delegate,
 		LeavePlanMode:  a.Controls.leavePlanMode,
+		TellModel:      a.conversation.note,
 		ShowOutput:     func(call int, text string) { a.Events.emit(OutputEvent{Call: call, Text: text}) },
 		ExplainRestore: a.explainRestore,
 	}

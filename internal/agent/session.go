@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/setup"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
@@ -40,7 +41,11 @@ func openSession(choice SessionChoice, s *setup.Setup) (openedSession, error) {
 	if err != nil {
 		return opened, err
 	}
-	opened.log, err = s.Home.Open(stored.Path)
+	path, err := opened.followRenamedProject(s, stored)
+	if err != nil {
+		return opened, err
+	}
+	opened.log, err = s.Home.Open(path)
 	if err != nil {
 		return opened, err
 	}
@@ -63,11 +68,34 @@ func findSession(s *setup.Setup, prefix string) (store.Stored, error) {
 	return s.Home.Latest(s.Dir, func(header session.Header) bool { return !header.Exec })
 }
 
+// followRenamedProject moves a session here if its launch directory is gone. It returns the session's path.
+func (o *openedSession) followRenamedProject(s *setup.Setup, stored store.Stored) (string, error) {
+	if stored.Path == s.Home.Path(s.Dir, stored.ID) {
+		return stored.Path, nil
+	}
+	log, err := s.Home.Read(stored.Path)
+	if err != nil {
+		return "", err
+	}
+	defer log.Close()
+	if !store.Orphaned(stored.Path, log.Header) {
+		return stored.Path, nil
+	}
+	was := store.LaunchDir(stored.Path, log.Header)
+	if s.Dir == s.UserHome || !history.CouldBeIn(log, s.Dir) {
+		const message = "session %s ran in %s, which is gone, and its files are not in %s; " +
+			"if that folder was renamed, go there and try again"
+		return "", fmt.Errorf(message, stored.ID, was, s.Dir)
+	}
+	o.notices = append(o.notices, fmt.Sprintf("Session %s ran in %s, which is gone. It now belongs here.", stored.ID, was))
+	return s.Home.Move(stored.Path, log.Header, s.Dir)
+}
+
 func (o *openedSession) checkFits(choice SessionChoice, s *setup.Setup) error {
 	header := o.log.Header
 	switch {
 	case o.log.Path != s.Home.Path(s.Dir, header.ID):
-		return fmt.Errorf("session %s belongs to %s; resume it from there", header.ID, header.Dir)
+		return fmt.Errorf("session %s belongs to %s; resume it from there", header.ID, store.LaunchDir(o.log.Path, header))
 	case choice.DryRun && !header.DryRun:
 		return fmt.Errorf("session %s is not a dry run and cannot become one; start a new session with --dry-run", header.ID)
 	case header.DryRun && !choice.DryRun:

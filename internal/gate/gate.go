@@ -41,6 +41,8 @@ type Host struct {
 	Delegate func(ctx context.Context, parent *Caller, call int, name, prompt string) (string, error)
 	// LeavePlanMode follows the approval of a plan, and returns the new mode.
 	LeavePlanMode func() (policy.Mode, error)
+	// TellModel leaves a note for the main agent's next step.
+	TellModel func(text string)
 	// ShowOutput receives a running call's output.
 	ShowOutput func(call int, text string)
 	// ExplainRestore logs what the model must be told of a restore.
@@ -76,7 +78,7 @@ func New(cfg Config) (*Gate, error) {
 	g := &Gate{setup: cfg.Setup, log: cfg.Log, player: cfg.Player, host: cfg.Host, questionLock: lock.New()}
 	g.lastCall.Store(int64(cfg.LastCall))
 	var err error
-	g.workspace, err = workspace.Open(workspace.Config{Setup: cfg.Setup, Log: cfg.Log, Notice: g.Notice})
+	g.workspace, err = workspace.Open(workspace.Config{Setup: cfg.Setup, Log: cfg.Log, Notice: g.Notice, Alert: g.alert})
 	if err != nil {
 		return nil, err
 	}
@@ -118,6 +120,12 @@ func (g *Gate) record(agent string, kind session.Type, body session.Body) error 
 // Notice tells the person something, on the record.
 func (g *Gate) Notice(text string) error {
 	return g.record("", session.TypeNotice, session.Body{Notice: g.Redact(text)})
+}
+
+// alert tells both the person and the model of what no call's result can carry.
+func (g *Gate) alert(text string) error {
+	g.host.TellModel(g.Redact(text))
+	return g.Notice(text)
 }
 
 // NoticeOnce is Notice for what needs saying only once in a run.

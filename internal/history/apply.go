@@ -19,6 +19,7 @@ func (h *History) Apply(tree restore.Tree, force bool, upper func(path string) s
 		return plan, fmt.Errorf("part of the record is missing, so nothing was changed: %w", h.Unread[0])
 	}
 	planner := tree.Plan(force)
+	planner.ObjectsFollow = true
 	for _, changes := range shadow {
 		planner.Do(changes.Changes)
 	}

@@ -28,7 +28,7 @@ func Around(home *store.Home, workspace, path string) (made []Landed, unread []e
 			unread = append(unread, err)
 			continue
 		}
-		tree := restore.Tree{Dir: header.Dir, Blobs: home.Blobs}
+		tree := TreeOf(home, header, store.LaunchDir(stored.Path, header))
 		if stored.Path == home.Path(workspace, stored.ID) {
 			tree.Dir = workspace
 		}

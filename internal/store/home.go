@@ -157,7 +157,9 @@ func (h *Home) Latest(workspace string, suits func(session.Header) bool) (Stored
 			return stored, nil
 		}
 	}
-	return Stored{}, noSession(fmt.Sprintf("there is no session in %s yet; start one with `belay`", workspace))
+	const message = "there is no session in %s yet; start one with `belay`. " +
+		"If this folder was renamed, `belay sessions --all` lists its sessions, which work here by their ids"
+	return Stored{}, noSession(fmt.Sprintf(message, workspace))
 }
 
 // Read opens a session for reading. A writer may be appending to it.

@@ -30,7 +30,7 @@ func (h *Home) Summarise(stored Stored, branches bool) ([]Summary, error) {
 		return nil, err
 	}
 	defer log.Close()
-	whole := Summary{ID: stored.ID, File: stored.Path, Dir: log.Header.Dir, DryRun: log.Header.DryRun, Exec: log.Header.Exec, Updated: stored.Modified}
+	whole := Summary{ID: stored.ID, File: stored.Path, Dir: LaunchDir(stored.Path, log.Header), DryRun: log.Header.DryRun, Exec: log.Header.Exec, Updated: stored.Modified}
 	if spends := session.Only(log.Refs, session.TypeReply, session.TypeSpend); len(spends) > 0 {
 		if entry, err := log.Entry(spends[len(spends)-1]); err == nil && !entry.Spend.Total.Unpriced {
 			whole.Cost = &entry.Spend.Total.USD

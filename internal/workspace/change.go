@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/workspace/internal/runner"
@@ -65,7 +66,7 @@ type Report struct {
 }
 
 func reportOf(exit runner.Exit) Report {
-	report := Report{Notices: append(append([]string{}, exit.Refusals...), exit.Notices...)}
+	report := Report{Notices: slices.Concat(exit.Refusals, exit.Notices)}
 	for _, touch := range exit.Touched {
 		report.Touched = append(report.Touched, session.Touch(touch))
 	}

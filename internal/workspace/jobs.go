@@ -38,17 +38,25 @@ func (j *job) ended() bool {
 	}
 }
 
-// endAt stops the job, with all that it has started, if it is still running at the deadline.
-func (j *job) endAt(deadline time.Time) {
-	go func() {
+// follow tells of a job's losses as they happen. It stops the job, with all that it has started, at the deadline.
+func (w *Workspace) follow(j *job, deadline time.Time) {
+	expiry := time.NewTimer(time.Until(deadline))
+	defer expiry.Stop()
+	for ended := false; !ended; {
 		select {
 		case <-j.process.Done():
-		case <-time.After(time.Until(deadline)):
+			ended = true
+		case <-expiry.C:
 			j.expired.Store(true)
 			j.process.Stop()
+		case <-time.After(lossPoll):
 		}
-	}()
+		_ = w.recorder.tellLosses(j.tracked) // a log that cannot be written stops the next call
+	}
 }
+
+// lossPoll is how often a running job is asked what it has destroyed.
+const lossPoll = 500 * time.Millisecond
 
 // Job is a job's state. Its ID is the number of the call that started it.
 type Job struct {
@@ -99,6 +107,8 @@ func (s *touchedSet) sorted() []session.Touch {
 type jobList struct {
 	mu   sync.Mutex
 	jobs []*job
+
+	followers sync.WaitGroup
 }
 
 func (l *jobList) add(j *job) {
@@ -200,6 +210,7 @@ func (w *Workspace) ReadJob(ctx context.Context, id int, stop bool, wait time.Du
 			return JobNews{}, err
 		}
 		news.Report = reportOf(j.process.Wait())
+		news.Notices = append(news.Notices, describeLosses(j.Losses())...)
 		j.touched.add(news.Touched)
 		news.Touched = j.touched.sorted()
 	}

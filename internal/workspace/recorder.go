@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/store"
+	"github.com/belay/belay/internal/workspace/internal/runner"
 	"github.com/belay/belay/session"
 )
 
@@ -19,6 +20,8 @@ type tracker interface {
 	Changes() session.Changes
 	// Pending names the crash records of what Changes has returned.
 	Pending() []string
+	// Losses returns the files that were changed with no copy kept, each only once.
+	Losses() []runner.Loss
 	// Commit drops those records.
 	Commit() error
 }
@@ -37,6 +40,7 @@ type tracked struct {
 type recorder struct {
 	log    *store.Writer
 	notice func(string) error
+	alert  func(string) error
 
 	mu      sync.Mutex
 	last    chan struct{} // closed when the latest recordLater has ended
@@ -83,7 +87,12 @@ func (r *recorder) recordLater(t tracked) {
 		if earlier != nil {
 			<-earlier
 		}
-		_, _ = r.record(t) // wait returns its failure
+		if _, err := r.record(t); err != nil {
+			return // wait returns it
+		}
+		if err := r.tellLosses(t); err != nil {
+			_ = r.fail(err)
+		}
 	}()
 }
 

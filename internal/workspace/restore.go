@@ -33,7 +33,7 @@ type Explainer func(session.Restore) error
 func (w *Workspace) ShadowPath(path string) string { return w.runner.View().Real(path) }
 
 func (w *Workspace) restoreTree() planner.Tree {
-	return planner.Tree{Dir: w.setup.Dir, Blobs: w.setup.Home.Blobs}
+	return history.TreeOf(w.setup.Home, w.log.Header, w.setup.Dir)
 }
 
 // Preview returns a restore's plan, or why it would be refused, and changes nothing.

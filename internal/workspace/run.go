@@ -70,16 +70,17 @@ func (c *Change) Run(ctx context.Context, command Command, options RunOptions) (
 	}
 	if command.Background {
 		w.jobs.add(running)
-		running.endAt(deadline)
+		w.jobs.followers.Go(func() { w.follow(running, deadline) })
 		return Ran{Job: c.owner.Call}, nil
 	}
 
 	exit := process.Wait()
 	ran := Ran{Report: reportOf(exit), Code: exit.Code, TimedOut: exit.TimedOut, Dir: exit.Dir}
+	ran.Notices = append(ran.Notices, describeLosses(process.Losses())...)
 	if exit.Survivors {
 		printed.stopShowing()
 		w.jobs.add(running)
-		running.endAt(deadline)
+		w.jobs.followers.Go(func() { w.follow(running, deadline) })
 		ran.Job = c.owner.Call
 	} else {
 		running.closeOutput()
@@ -101,8 +102,10 @@ func (c *Change) RunToEnd(ctx context.Context, command Command) (Ran, error) {
 	case <-ctx.Done():
 		process.Stop()
 	}
+	ran := Ran{Report: reportOf(exit), Code: exit.Code}
+	ran.Notices = append(ran.Notices, describeLosses(process.Losses())...)
 	c.workspace.recorder.recordLater(tracked{tracker: process, owner: c.owner})
-	return Ran{Report: reportOf(exit), Code: exit.Code}, nil
+	return ran, nil
 }
 
 // HookRun is how a hook's command went.

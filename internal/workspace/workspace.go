@@ -24,6 +24,8 @@ type Config struct {
 	Log   *store.Writer
 	// Notice tells the person something.
 	Notice func(text string) error
+	// Alert tells the person now, and the model at its next step.
+	Alert func(text string) error
 }
 
 // Workspace serves one session. It is safe for concurrent use.
@@ -49,7 +51,7 @@ func Open(cfg Config) (*Workspace, error) {
 		setup:      s,
 		log:        cfg.Log,
 		changeLock: lock.New(),
-		recorder:   &recorder{log: cfg.Log, notice: cfg.Notice},
+		recorder:   &recorder{log: cfg.Log, notice: cfg.Notice, alert: cfg.Alert},
 	}
 	if !s.NoWasm {
 		w.wasm = wasm.New(s.Home.Dir)
@@ -102,6 +104,7 @@ func (w *Workspace) Close() error {
 	w.wasm.Close()
 	unrecorded := w.recorder.wait()
 	stopping := w.runner.Close()
+	w.jobs.followers.Wait()
 	if unrecorded != nil {
 		return errors.Join(unrecorded, stopping)
 	}

@@ -34,8 +34,9 @@ func sameValue(a, b entry) bool {
 }
 
 type index struct {
-	entries []entry
-	whole   bool // it parsed, and is neither split nor sparse
+	entries     []entry
+	cachedTrees []byte // the TREE extension
+	whole       bool   // it parsed, and is neither split nor sparse
 }
 
 func hashSize(files Files) int {
@@ -98,7 +99,11 @@ func parseIndex(data []byte, hash int) index {
 		if rest[0] < 'A' || rest[0] > 'Z' { // an extension that a reader may not skip
 			return ix
 		}
-		rest = rest[min(8+int64(binary.BigEndian.Uint32(rest[4:])), int64(len(rest))):]
+		end := min(8+int64(binary.BigEndian.Uint32(rest[4:])), int64(len(rest)))
+		if string(rest[:4]) == "TREE" {
+			ix.cachedTrees = rest[8:end]
+		}
+		rest = rest[end:]
 	}
 	ix.whole = true
 	return ix

@@ -168,6 +168,7 @@ func (p *Planner) planGit() {
 			for _, conflict := range plan.Conflicts {
 				p.say(&p.record.Conflicts, dir, conflict)
 			}
+			p.leaveDangling(dir, plan)
 			values = plan.Values
 		}
 		for _, conflict := range repo.conflicts {
@@ -182,6 +183,16 @@ func (p *Planner) planGit() {
 		if len(values) > 0 {
 			p.record.Git = append(p.record.Git, session.GitChange{Dir: p.Name(dir), Values: values})
 		}
+	}
+}
+
+// leaveDangling names, and takes out of a plan, the values whose objects git has pruned.
+func (p *Planner) leaveDangling(dir string, plan *gitstate.Restoration) {
+	if p.ObjectsFollow {
+		return
+	}
+	for _, name := range plan.DropDangling(dir, p.Dir) {
+		p.say(&p.record.Lost, dir, name+" is left as it is, because git has pruned the commits or files that it named")
 	}
 }
 

@@ -24,16 +24,19 @@ type Planner struct {
 	Force bool
 	// Since is when the first of the changes began.
 	Since time.Time
+	// ObjectsFollow says that git's objects are copied in after planning, as a dry run's are.
+	ObjectsFollow bool
 
-	disk    *disk
-	routes  map[string]*route
-	repos   map[string]*repository
-	wanted  map[string]session.State
-	renames map[string]string // by the path at which a file is wanted, where it is now
-	blobs   map[sighting]string
-	doubted map[string]bool // what has been named as possibly the user's
-	unbuilt int             // files of build output that cannot be put back
-	record  session.Restore
+	disk      *disk
+	routes    map[string]*route
+	repos     map[string]*repository
+	wanted    map[string]session.State
+	renames   map[string]string // by the path at which a file is wanted, where it is now
+	blobs     map[sighting]string
+	doubted   map[string]bool // what has been named as possibly the user's
+	unbuilt   int             // files of build output that cannot be put back
+	lostFiles []lostFile
+	record    session.Restore
 }
 
 // Plan begins a plan for the tree.
@@ -57,6 +60,7 @@ func (p *Planner) add(changes session.Changes, back bool) {
 		files = slices.Backward(changes.Files) // a path may be listed twice
 	}
 	carriage := carriageOf(changes.Files)
+	written := bytesWritten(changes)
 	for _, file := range files {
 		path := p.Abs(file.Path)
 		if !p.covers(file.Path) || back && !p.takesBack(path, file) {
@@ -73,6 +77,8 @@ func (p *Planner) add(changes session.Changes, back bool) {
 		r.ignored = r.ignored || file.Ignored || file.Built
 		r.built = r.built || file.Built
 		r.taken = back
+		r.byCommand = r.byCommand || written >= 0
+		r.mostWritten = max(r.mostWritten, written)
 	}
 	for _, git := range changes.Git {
 		if p.covers(git.Dir) {
@@ -135,6 +141,8 @@ func (p *Planner) Finish() (session.Restore, error) {
 	for _, path := range paths {
 		p.wanted[path] = p.follow(path, p.routes[path])
 	}
+	p.keepLastCopies()
+	p.emptyHollowRepositories()
 	p.guardUnmoved()
 	for _, path := range slices.Backward(paths) {
 		p.clear(path)

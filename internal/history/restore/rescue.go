@@ -90,3 +90,50 @@ func (p *Planner) likeness(dir, other string) (alike int) {
 	}
 	return alike
 }
+
+// emptyHollowRepositories finds each repository that is to come back without all its
+// objects. Its refs and index would name what is gone, so it comes back without them.
+func (p *Planner) emptyHollowRepositories() {
+	for _, head := range slices.Sorted(maps.Keys(p.routes)) {
+		dir := filepath.Dir(head)
+		comesBack := filepath.Base(head) == "HEAD" && p.disk.at(head).Type == "" && p.after(head).Type == session.TypeFile
+		isRepository := p.after(filepath.Join(dir, "config")).Type != "" && p.after(filepath.Join(dir, "refs")).Type != ""
+		if comesBack && isRepository && p.lacksObjects(dir) {
+			p.emptyRepository(dir)
+		}
+	}
+}
+
+func (p *Planner) lacksObjects(dir string) bool {
+	objects := filepath.Join(dir, "objects")
+	isObject := func(file lostFile) bool { return fspath.Within(file.path, objects) }
+	return p.after(objects).Type == "" || slices.ContainsFunc(p.lostFiles, isObject)
+}
+
+func (p *Planner) emptyRepository(dir string) {
+	for path, wanted := range p.wanted {
+		name, inside := strings.CutPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/")
+		top, _, _ := strings.Cut(name, "/")
+		namesObjects := slices.Contains([]string{"refs", "packed-refs", "logs", "index", "shallow", "worktrees"}, top)
+		if inside && namesObjects && wanted.Type == session.TypeFile {
+			p.leaveAsFound(path)
+		}
+	}
+	delete(p.repos, dir)
+	head := filepath.Join(dir, "HEAD")
+	if data, _ := p.Blobs.Get(p.wanted[head].Blob); !strings.HasPrefix(string(data), "ref: ") {
+		p.wanted[head] = p.storedText("ref: refs/heads/main\n") // it was detached, at a commit that may be gone
+	}
+	if objects := filepath.Join(dir, "objects"); p.after(objects).Type == "" {
+		p.wanted[objects] = session.State{Type: session.TypeDir, Mode: 0o755}
+	}
+	const why = "it comes back without its branches, because no copy was kept of its commits; " +
+		"`git fetch` gets those that were pushed"
+	p.say(&p.record.Lost, dir, why)
+}
+
+func (p *Planner) storedText(text string) session.State {
+	id, err := p.Blobs.Put([]byte(text))
+	p.disk.fail(err)
+	return session.State{Type: session.TypeFile, Mode: 0o644, Blob: id, Size: int64(len(text))}
+}

@@ -21,11 +21,13 @@ func (m move) carriesFile() bool { return m.leaves || m.arrives != nil }
 
 // route is the moves of one path, with neighbours that meet joined.
 type route struct {
-	moves   []move
-	taken   bool // back, not forth
-	ignored bool
-	built   bool // it is build output
-	carries bool // a file leaves or arrives
+	moves       []move
+	taken       bool // back, not forth
+	ignored     bool
+	built       bool  // it is build output
+	carries     bool  // a file leaves or arrives
+	byCommand   bool  // a command wrote it, not only a file tool
+	mostWritten int64 // the most that one such command left, in this and other files
 	// What the records say of their doubts:
 	unwatched bool
 	shared    bool
@@ -203,6 +205,9 @@ func (p *Planner) canProvide(path string, found, wanted session.State) bool {
 	case wanted.Type != session.TypeFile || SameContents(found, wanted):
 	case wanted.Blob == "":
 		p.say(&p.record.Lost, path, "no copy was kept: "+wanted.Skipped)
+		if wanted.Size > 0 {
+			p.lostFiles = append(p.lostFiles, lostFile{path: path, size: wanted.Size})
+		}
 		return false
 	case p.Blobs.Verify(wanted.Blob) != nil:
 		p.say(&p.record.Conflicts, path, "its stored copy is missing or altered")

@@ -14,6 +14,8 @@ type Tree struct {
 	// Moved is set for a copy, and leads from real directories to theirs. An
 	// absolute path outside them is then left out.
 	Moved [][2]string
+	// Renamed leads from where the project was, when it was recorded, to where it is.
+	Renamed [][2]string
 }
 
 // Relocate returns where an absolute path lies once directories have moved, if it is in one of them.
@@ -29,7 +31,8 @@ func Relocate(moved [][2]string, path string) (string, bool) {
 // Abs returns the place of a recorded path.
 func (t Tree) Abs(name string) string {
 	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
-		name, _ = Relocate(t.Moved, filepath.Clean(name))
+		name, _ = Relocate(t.Renamed, filepath.Clean(name))
+		name, _ = Relocate(t.Moved, name)
 		return name
 	}
 	return filepath.Join(t.Dir, name)

@@ -71,7 +71,7 @@ func (h *holder) read(home *store.Home, waits func(*session.Log) bool) error {
 		return err
 	}
 	defer log.Close()
-	h.dir = log.Header.Dir
+	h.dir = store.LaunchDir(h.Path, log.Header)
 	h.readEntries(log)
 	switch {
 	case running:

@@ -9,6 +9,7 @@ import (
 	wire "github.com/coder/acp-go-sdk"
 
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/ui/secrets"
 	"github.com/belay/belay/session"
 )
@@ -41,7 +42,8 @@ func (c *connection) ListSessions(
 	redactors := secrets.NewRedactors(options)
 	page.Sessions = []wire.SessionInfo{}
 	for i := from; i < len(all); i++ {
-		if header, err := session.ReadHeader(all[i].Path); err != nil || header.Exec || !c.host.Holds(header.Dir) {
+		header, err := session.ReadHeader(all[i].Path)
+		if err != nil || header.Exec || !c.host.Holds(store.LaunchDir(all[i].Path, header)) {
 			continue
 		}
 		if len(page.Sessions) == sessionsPerPage {

@@ -30,6 +30,9 @@ func (a *app) execCommand() *cobra.Command {
 		defer signal.Stop(interrupts)
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
+		if err := continueLatestOfAnyKind(flags); err != nil {
+			return err
+		}
 		code := 0
 		err := a.withAgent(flags, func(agent *belay.Agent) (err error) {
 			agent.Subscribe(newProgress(a.stderr, false).show)
@@ -45,4 +48,22 @@ func (a *app) execCommand() *cobra.Command {
 		return err
 	}
 	return command
+}
+
+// continueLatestOfAnyKind lets -c follow an earlier exec, which it passes over when there is a model to prompt.
+func continueLatestOfAnyKind(flags *runFlags) error {
+	if !flags.Continue || flags.Resume != "" {
+		return nil
+	}
+	home, dir, err := place()
+	if err != nil {
+		return err
+	}
+	latest, err := home.Find(dir, "")
+	if err != nil {
+		return usage(err)
+	}
+	flags.Continue = false
+	flags.Resume = latest.ID
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 
@@ -50,6 +52,9 @@ func (r *restoreRun) run(s storedSession, options belay.Options, restore restore
 		r.notice(fmt.Sprintf("this %s was cut short; `belay %[1]s` finishes it", unfinished.Action))
 		return report.print(unfinished.Restore, nil)
 	}
+	if r.Preview && (store.InUse(s.Path) || store.Orphaned(s.Path, s.Header)) {
+		return report.print(r.previewFromLog(s))
+	}
 	ctx, stop := interruptible()
 	defer stop()
 	return r.takeOver(s, options, func(agent *belay.Agent) error {
@@ -60,6 +65,33 @@ func (r *restoreRun) run(s storedSession, options belay.Options, restore restore
 		restored, err := restore(ctx, agent)
 		return report.print(restored.Restore, err)
 	})
+}
+
+// previewFromLog plans without taking the session over, which is not possible while it is open elsewhere.
+func (r *restoreRun) previewFromLog(s storedSession) (session.Restore, error) {
+	if store.InUse(s.Path) {
+		r.notice("this session is open; what its running commands have changed is not in the plan yet")
+	}
+	defer s.home.Blobs.Release() //nolint:errcheck // a merge may have stored a blob, which nothing needs
+	h := history.ReadChanges(s.Log)
+	tree := history.TreeOf(s.home, s.Header, s.dir)
+	var plan history.Plan
+	var err error
+	switch r.action {
+	case session.ActionRedo:
+		plan, err = h.Redo(tree, r.Force)
+	case session.ActionApply:
+		upper := filepath.Join(s.home.ShadowOf(s.id, store.LaunchDir(s.Path, s.Header)), "upper")
+		plan, err = h.Apply(tree, r.Force, func(path string) string { return filepath.Join(upper, tree.Name(path)) })
+	default:
+		plan, err = h.Rewind(tree, history.Target{
+			Turn: r.Turn, Call: r.Call, Force: r.Force, FilesOnly: r.FilesOnly, ConversationOnly: r.ConversationOnly,
+		})
+	}
+	if err == nil && len(plan.Conflicts) > 0 && !r.Force {
+		err = belay.ErrConflict
+	}
+	return plan.Restore, err
 }
 
 func (r *restoreRun) repeats(earlier session.Restore) bool {

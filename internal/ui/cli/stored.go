@@ -88,23 +88,42 @@ func openStoredSession(command, prefix string) (storedSession, error) {
 	if err != nil {
 		return storedSession{}, err
 	}
-	if stored.Path != home.Path(dir, stored.ID) {
-		dir = log.Header.Dir
+	// If a session's own directory is gone, this one may be it under a new name.
+	if stored.Path != home.Path(dir, stored.ID) && !store.Orphaned(stored.Path, log.Header) {
+		dir = store.LaunchDir(stored.Path, log.Header)
 	}
 	return storedSession{log, home, stored.ID, dir}, nil
 }
 
-// pointToNearbySession names the latest session above or below dir, if there is one. It is
-// never taken unasked: a session in the home directory is above every project.
+// pointToNearbySession names the latest session that ran above or below dir, or in dir under an earlier name.
+// It is never taken unasked: a session in the home directory is above every project.
 func pointToNearbySession(home *store.Home, dir, command string) error {
 	all, _ := home.List("") // the caller has an error to give
 	for _, stored := range all {
-		if header, err := session.ReadHeader(stored.Path); err == nil && history.Related(dir, header.Dir) {
+		header, err := session.ReadHeader(stored.Path)
+		if err != nil {
+			continue
+		}
+		launchDir := store.LaunchDir(stored.Path, header)
+		switch {
+		case store.Orphaned(stored.Path, header) && couldBeIn(home, stored, dir):
+			return usage(fmt.Errorf("there is no session in this directory. Session %s ran in %s, which is gone\n"+
+				"If this is that folder, run `belay %s %[1]s`", stored.ID, launchDir, command))
+		case history.Related(dir, launchDir):
 			return usage(fmt.Errorf("there is no session in this directory. The latest nearby is %s, in %s\n"+
-				"Run `belay %s %[1]s`, or go there", stored.ID, header.Dir, command))
+				"Run `belay %s %[1]s`, or go there", stored.ID, launchDir, command))
 		}
 	}
 	return nil
+}
+
+func couldBeIn(home *store.Home, stored store.Stored, dir string) bool {
+	log, err := home.Read(stored.Path)
+	if err != nil {
+		return false
+	}
+	defer log.Close()
+	return history.CouldBeIn(log, dir)
 }
 
 // lastTurnSettings returns those that the session's last turn began with. An apply's own come later.

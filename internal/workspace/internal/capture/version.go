@@ -26,7 +26,7 @@ type version struct {
 }
 
 func newVersion(info filestat.Info, target string) version {
-	v := version{State: session.State{Type: info.Type, Mode: info.Mode}, info: info}
+	v := version{State: session.State{Type: info.Type, Mode: info.Mode, Owner: ownerOf(info)}, info: info}
 	switch info.Type {
 	case session.TypeFile:
 		v.Size = info.Size
@@ -36,6 +36,19 @@ func newVersion(info filestat.Info, target string) version {
 		v.Target = target
 	}
 	return v
+}
+
+var runsAsRoot = os.Geteuid() == 0
+
+// ownerOf returns a state's Owner.
+func ownerOf(info filestat.Info) string {
+	switch {
+	case !runsAsRoot || info.Type == "":
+		return ""
+	case info.User == 0 && info.Group == 0:
+		return "0:0" // the usual case, which needs no memory
+	}
+	return fmt.Sprintf("%d:%d", info.User, info.Group)
 }
 
 // versionLeft returns the version in a snapshot.
@@ -83,6 +96,7 @@ func (v version) without(err error) version {
 func sameState(a, b session.State) bool {
 	a.Skipped = ""
 	b.Skipped = ""
+	a.Owner = b.Owner // a change of owner alone is not captured
 	return a == b
 }
 

@@ -9,6 +9,7 @@ type Inode struct{ Device, Number uint64 }
 type Info struct {
 	Type                string // one of session's types
 	Mode, Links         uint32
+	User, Group         uint32
 	Size                int64
 	ModTime, ChangeTime int64 // in Unix nanoseconds
 	Inode               Inode

@@ -3,6 +3,9 @@
 package filestat
 
 import (
+	"io/fs"
+	"syscall"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/belay/belay/session"
@@ -45,7 +48,7 @@ func (d Directory) Lstat(name string) (Info, error) {
 		return Info{}, err
 	}
 	m := Info{
-		Mode: uint32(st.Mode) & 0o7777, Links: uint32(st.Nlink), Size: st.Size,
+		Mode: uint32(st.Mode) & 0o7777, Links: uint32(st.Nlink), Size: st.Size, User: st.Uid, Group: st.Gid,
 		ModTime: st.Mtim.Nano(), ChangeTime: st.Ctim.Nano(), Inode: Inode{uint64(st.Dev), st.Ino},
 	}
 	switch st.Mode & unix.S_IFMT {
@@ -59,4 +62,13 @@ func (d Directory) Lstat(name string) (Info, error) {
 		return Info{}, nil
 	}
 	return m, nil
+}
+
+// Owner returns a file's user and group.
+func Owner(info fs.FileInfo) (user, group int, ok bool) {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return 0, 0, false
+	}
+	return int(stat.Uid), int(stat.Gid), true
 }

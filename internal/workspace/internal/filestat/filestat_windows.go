@@ -52,3 +52,6 @@ func (Directory) Close() {}
 
 // Lstat describes an entry of d.
 func (d Directory) Lstat(name string) (Info, error) { return Lstat(filepath.Join(string(d), name)) }
+
+// Owner reports that files here have no such owner.
+func Owner(fs.FileInfo) (user, group int, ok bool) { return 0, 0, false }

@@ -93,7 +93,7 @@ func (r *restorer) place(s step) error {
 	}
 	switch {
 	case s.wanted.Type == session.TypeDir:
-		return parent.Mkdir(name, ownerAll)
+		return makeDir(parent, name, ownerAll, s.wanted.Owner)
 	case planner.SameContents(s.found, s.wanted):
 		return parent.Chmod(name, s.wanted.FileMode())
 	case s.inPlace && s.found.Type == session.TypeFile:
@@ -113,12 +113,24 @@ func (r *restorer) replace(dir *os.Root, name string, wanted session.State) erro
 		err = r.fill(dir, draft, os.O_CREATE|os.O_EXCL, wanted)
 	}
 	if err == nil {
+		giveAway(dir, draft, name, wanted.Owner)
+		err = keepSetID(dir, draft, wanted)
+	}
+	if err == nil {
 		err = dir.Rename(draft, name)
 	}
 	if err != nil {
 		_ = dir.Remove(draft)
 	}
 	return err
+}
+
+// keepSetID puts back the setuid and setgid bits, which a change of owner clears.
+func keepSetID(dir *os.Root, name string, wanted session.State) error {
+	if wanted.FileMode()&(fs.ModeSetuid|fs.ModeSetgid) == 0 {
+		return nil
+	}
+	return dir.Chmod(name, wanted.FileMode())
 }
 
 // fill writes a file's stored contents, mode and time.

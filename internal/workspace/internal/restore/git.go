@@ -82,7 +82,7 @@ func (g gitDir) set(name, value string) error {
 
 func (g gitDir) replace(name string, data []byte) error {
 	name = filepath.FromSlash(name)
-	if err := g.root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+	if err := makeDirs(g.root, filepath.Dir(name)); err != nil {
 		return err
 	}
 	lockName := name + ".lock"
@@ -94,6 +94,7 @@ func (g gitDir) replace(name string, data []byte) error {
 	err = errors.Join(err, lock.Close())
 	if err == nil {
 		_ = g.removeEmptyTree(name) // git leaves directories behind where refs were
+		giveAway(g.root, lockName, name, "")
 		err = g.root.Rename(lockName, name)
 	}
 	if err != nil {

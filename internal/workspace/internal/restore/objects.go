@@ -51,7 +51,7 @@ func copyObject(from string, target *os.Root, name string) error {
 		return err
 	}
 	defer source.Close()
-	if err := target.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+	if err := makeDirs(target, filepath.Dir(name)); err != nil {
 		return err
 	}
 	draft := filepath.Join(filepath.Dir(name), "tmp_obj_belay") // git itself prunes files so named
@@ -65,5 +65,6 @@ func copyObject(from string, target *os.Root, name string) error {
 		_ = target.Remove(draft)
 		return err
 	}
+	giveAway(target, draft, name, "")
 	return target.Rename(draft, name)
 }

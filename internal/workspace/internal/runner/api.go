@@ -91,7 +91,6 @@ type Exit struct {
 	Refusals  []string // what the sandbox refused, and the setting that would allow it
 	Notices   []string
 	Touched   []Touch // leaves out directories and what is inside .git
-	Losses    []Loss  // so far; Process.Losses gives those of the survivors
 }
 
 // Loss is a file that was changed or removed with no copy kept, and why.

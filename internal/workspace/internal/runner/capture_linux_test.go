@@ -58,10 +58,10 @@ func TestLossesAreKnownWhenTheCallReturns(t *testing.T) {
 	w := newWorld(t, func(c *Config) { c.Capture, c.MaxFileSize = "journal", 1<<20 })
 	w.user("for f in a b c; do head -c 2000000 /dev/zero >$f; done")
 	const tooLarge = "too-large it is larger than 1 MiB"
-	equal(t, fmt.Sprint(w.succeeds("rm a").Losses), "[{a "+tooLarge+" false}]")
+	equal(t, fmt.Sprint(w.succeeds("rm a").process.Losses()), "[{a "+tooLarge+" false}]")
 
 	stopped := w.exec(Command{Line: "rm b", PreventLoss: true})
-	equal(t, fmt.Sprint(stopped.Code, stopped.Losses, stopped.Notices), "1 [{b "+tooLarge+" true}] []")
+	equal(t, fmt.Sprint(stopped.Code, stopped.process.Losses(), stopped.Notices), "1 [{b "+tooLarge+" true}] []")
 	equal(t, summary(stopped.Changes), "")
 
 	tracking, err := w.runner.Track(9, filepath.Join(w.Dir, "c"))

@@ -148,7 +148,7 @@ func (p *Process) handle(e intercept.Event) bool {
 		return true
 	}
 	err := p.recording.Observe(e)
-	if err != nil && !errors.Is(err, capture.ErrLossPrevented) { // which Exit.Losses tells
+	if err != nil && !errors.Is(err, capture.ErrLossPrevented) { // which Losses tells
 		p.unsaved.Store(&err)
 	}
 	return err == nil
@@ -198,7 +198,6 @@ func (r *Runner) follow(ctx context.Context, p *Process) {
 	for _, change := range p.recording.Touched() {
 		p.exit.Touched = append(p.exit.Touched, Touch{change.Path, change.Kind})
 	}
-	p.exit.Losses = p.recording.Losses()
 	if p.exit.Survivors {
 		if !p.setup.Terminal { // the user's own command is waited for to the end
 			p.recording.Detach()

@@ -283,7 +283,7 @@ func (r *Runner) Track(call int, paths ...string) (*Tracking, error) {
 func (t *Tracking) Changes() session.Changes { return t.recording.Changes() }
 
 // Losses returns the files that were changed with no copy kept, each only once.
-// Those in a command's Exit count as returned. Ask after Changes.
+// Ask after Wait or Changes.
 func (t *Tracking) Losses() []Loss { return t.recording.Losses() }
 
 // Pending names the records of what Changes has returned.
