@@ -3,6 +3,7 @@ package workspace
 import (
 	"fmt"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/workspace/internal/files"
 )
 
@@ -12,6 +13,10 @@ func (c *Change) Write(path string, data []byte) (Report, error) {
 	w := c.workspace
 	if err := w.recorder.wait(); err != nil {
 		return Report{}, err
+	}
+	if w.runner.View() == nil {
+		speller := fspath.Speller{Covers: fspath.Below(w.setup.Roots...)}
+		path = speller.Spell(path) // or the write could give the file another spelling of its name
 	}
 	tracking, err := w.runner.Track(c.owner.Call, path, files.Scratch(path))
 	if err != nil {

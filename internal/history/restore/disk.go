@@ -11,6 +11,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/session"
 )
 
@@ -24,6 +25,7 @@ const (
 type disk struct {
 	states   map[string]session.State
 	infos    map[string]fs.FileInfo
+	speller  *fspath.Speller // nil where names come from listings
 	unhashed map[string]bool // files that are not read until hashed is called
 	opened   []string        // directories that had to be made readable
 	err      error           // the first failure
@@ -80,6 +82,9 @@ func (d *disk) look(path string) session.State {
 		if !errors.Is(err, fs.ErrNotExist) {
 			d.fail(err)
 		}
+		return session.State{}
+	}
+	if d.speller != nil && !d.speller.IsListed(path) {
 		return session.State{}
 	}
 	d.infos[path] = info

@@ -41,11 +41,14 @@ type Planner struct {
 
 // Plan begins a plan for the tree.
 func (t Tree) Plan(force bool) *Planner {
-	return &Planner{
+	p := &Planner{
 		Tree: t, Force: force, Since: time.Now(), disk: newDisk(),
 		routes: map[string]*route{}, repos: map[string]*repository{}, wanted: map[string]session.State{},
 		renames: map[string]string{}, blobs: map[sighting]string{}, doubted: map[string]bool{},
 	}
+	inWorkspace := fspath.Below(t.Dir)
+	p.disk.speller = &fspath.Speller{Covers: func(path string) bool { return inWorkspace(path) || p.routes[path] != nil }}
+	return p
 }
 
 // Undo adds changes to take back. Give the latest first.

@@ -115,7 +115,8 @@ func (p *Planner) emptyRepository(dir string) {
 		name, inside := strings.CutPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/")
 		top, _, _ := strings.Cut(name, "/")
 		namesObjects := slices.Contains([]string{"refs", "packed-refs", "logs", "index", "shallow", "worktrees"}, top)
-		if inside && namesObjects && wanted.Type == session.TypeFile {
+		indexesPacks := strings.HasPrefix(name, "objects/info/commit-graph") || strings.HasPrefix(name, "objects/pack/multi-pack-index")
+		if inside && (namesObjects || indexesPacks) && wanted.Type == session.TypeFile {
 			p.leaveAsFound(path)
 		}
 	}

@@ -40,6 +40,7 @@ type Config struct {
 // Capture is one session's capture.
 type Capture struct {
 	Config
+	speller   fspath.Speller
 	scanner   scanner
 	watcher   *authorship.Watcher
 	copies    knownCopies
@@ -53,6 +54,7 @@ type Capture struct {
 // New returns a Capture, which must be closed. It does no I/O.
 func New(cfg Config) *Capture {
 	c := &Capture{Config: cfg}
+	c.speller.Covers = fspath.Below(cfg.Roots...)
 	c.scanner.Capture = c
 	c.watcher = authorship.New(agent{c})
 	c.made.path = filepath.Join(cfg.PendingDir, madeName)
@@ -99,10 +101,13 @@ func (c *Capture) name(path string) string {
 	return filepath.ToSlash(path)
 }
 
-// lstat fails only where path may not be looked at.
+// lstat fails only where path may not be looked at. Nothing is at a path that its directory lists in another spelling.
 func (c *Capture) lstat(path string) (filestat.Info, error) {
 	info, err := filestat.Lstat(c.View.Real(path))
 	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return filestat.Info{}, nil
+	}
+	if info.Type != "" && c.View == nil && !c.speller.IsListed(path) {
 		return filestat.Info{}, nil
 	}
 	return info, err

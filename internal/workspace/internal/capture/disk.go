@@ -20,7 +20,10 @@ type diskReader struct {
 	isDir map[string]bool
 }
 
-func (c *Capture) newDiskReader() *diskReader { return &diskReader{c, map[string]bool{}} }
+func (c *Capture) newDiskReader() *diskReader {
+	c.speller.Reset()
+	return &diskReader{c, map[string]bool{}}
+}
 
 // look describes path. Below what has become a symlink there is nothing.
 func (d *diskReader) look(path string) (version, error) {

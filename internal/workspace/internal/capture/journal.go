@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ func (j *journal) observe(e intercept.Event) error {
 	if j.View == nil { // in a dry run, nobody else writes where the command does
 		j.call = j.batch.lease.Call(e.Call)
 	}
-	j.batch.pending.inOneWrite(func() { j.save(e) })
+	j.batch.pending.inOneWrite(func() { j.saveAsListed(e) })
 	if j.refusal != nil {
 		return j.refusal
 	}
@@ -41,6 +42,38 @@ func (j *journal) observe(e intercept.Event) error {
 		return j.batch.pending.err
 	}
 	return nil
+}
+
+// saveAsListed saves under the names that the directories list, which may not be those that the command used.
+func (j *journal) saveAsListed(e intercept.Event) {
+	if j.View != nil || !j.captures(e.Path) && !j.captures(e.To) {
+		j.save(e)
+		return
+	}
+	if listed := j.speller.Spell(e.Path); listed != e.Path {
+		e.Path = listed
+		j.call = nil // its events come under the other spelling, so the watcher cannot follow it
+	}
+	if e.To == "" {
+		j.save(e)
+	} else {
+		j.saveWithTarget(e)
+	}
+	if e.Op == intercept.Remove || e.To != "" {
+		j.speller.Forget(e.Path)
+	}
+}
+
+// saveWithTarget handles a target that is there under another spelling. Either it is
+// the file that is being renamed, or it is replaced and may take the new spelling.
+func (j *journal) saveWithTarget(e intercept.Event) {
+	listed := j.speller.Spell(e.To)
+	e.To = filepath.Join(filepath.Dir(listed), filepath.Base(e.To))
+	if listed != e.To && listed != e.Path {
+		j.touch(listed, remove, authorship.Anything)
+	}
+	j.save(e)
+	j.speller.Forget(listed)
 }
 
 func (j *journal) save(e intercept.Event) {

@@ -25,7 +25,7 @@ func (r *restorer) inspect(path string, withHash bool) (session.State, error) {
 	if err == nil {
 		info, err = parent.Lstat(name)
 	}
-	if isAbsent(err) {
+	if isAbsent(err) || (err == nil && !r.speller.IsListed(path)) {
 		return session.State{}, nil
 	}
 	if err != nil {

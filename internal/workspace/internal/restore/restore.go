@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/belay/belay/internal/fspath"
 	planner "github.com/belay/belay/internal/history/restore"
 	"github.com/belay/belay/session"
 )
@@ -27,9 +28,10 @@ type step struct {
 
 // restorer is one pass over a plan.
 type restorer struct {
-	tree  planner.Tree
-	dirs  *dirs
-	steps []step
+	tree    planner.Tree
+	dirs    *dirs
+	steps   []step
+	speller fspath.Speller // of the tree as it was found
 
 	left    []string
 	failure error // the first that trying again could mend
@@ -64,6 +66,11 @@ func Carry(tree planner.Tree, plan session.Restore) (left []string, err error) {
 
 // survey compares the plan with what is there now, and unlocks its directories.
 func (r *restorer) survey(plan session.Restore) error {
+	planned := make(map[string]bool, len(plan.Files))
+	for _, file := range plan.Files {
+		planned[r.tree.Abs(file.Path)] = true
+	}
+	r.speller.Covers = func(path string) bool { return planned[path] }
 	for i, file := range plan.Files {
 		s := step{name: file.Path, path: r.tree.Abs(file.Path), wanted: file.After, from: file.From}
 		_, s.inPlace = slices.BinarySearch(plan.InPlace, i)

@@ -252,6 +252,8 @@ func readTree(t testing.TB, root string) tree {
 func (w *world) explains(changes session.Changes, before, after tree) error {
 	rebuilt := maps.Clone(before)
 	for _, c := range changes.Files {
+		c.Before.Owner = "" // only root records it
+		c.After.Owner = ""
 		if c.Before != before[c.Path] || c.Before == c.After {
 			return fmt.Errorf("%q: recorded %+v to %+v, but it was %+v", c.Path, c.Before, c.After, before[c.Path])
 		}

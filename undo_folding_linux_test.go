@@ -1,0 +1,72 @@
+package belay_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/belay/belay"
+	"github.com/belay/belay/model/modeltest"
+)
+
+// mountFolding puts a file system that folds case, exFAT, at a new directory.
+func mountFolding(t *testing.T) string {
+	dir := t.TempDir()
+	const mount = `truncate -s 32M image; mkfs.exfat image >&2; mkdir mounted
+		device=$(losetup --find --show image); trap 'losetup --detach $device' EXIT; mount.exfat-fuse $device mounted >&2`
+	command := exec.Command("sh", "-ec", mount)
+	command.Dir = dir
+	if err := command.Run(); err != nil && os.Getenv("BELAY_TEST_ALL") != "" {
+		t.Fatal("cannot mount exFAT: ", err)
+	} else if err != nil {
+		t.Skip("needs root, exfat-fuse and exfatprogs")
+	}
+	t.Cleanup(func() { must(t, exec.Command("umount", "--lazy", dir+"/mounted").Run()) })
+	return dir + "/mounted"
+}
+
+func TestAChangeOfCaseIsRewoundWhereTheFileSystemFoldsIt(t *testing.T) {
+	mounted := mountFolding(t)
+	const list = `find . -type f | sort | while read -r f; do echo "$f $(cat "$f")"; done`
+	// FUSE keeps each spelling of a name for a second, also when another spelling was removed.
+	const untilForgotten = "while [ -e Readme.md -a -e Comp/Inner.txt ]; do sleep 0.05; done; "
+	for name, step := range map[string]modeltest.Step{
+		"a file":                 bash("mv -T Readme.md README.md"),
+		"a file, in two steps":   bash("mv Readme.md x; mv x README.md; echo more >> readme.md"),
+		"a directory":            bash("mv Comp x; mv x comp"),
+		"a directory at once":    bash("mv -T Comp comp"),
+		"removed and made again": bash("rm README.MD; " + untilForgotten + "echo new > readme.md"),
+		"written by other names": bash("echo new > README.MD; rm comp/inner.TXT; " + untilForgotten),
+		"replaced by a rename":   bash("echo new > x; mv x README.MD"),
+		"edited by another name": edit("COMP/inner.txt", "inner", "edited"),
+	} {
+		for _, mechanism := range []string{"journal", "scan"} {
+			t.Run(name+"/"+mechanism, func(t *testing.T) {
+				w := newWorld(t)
+				w.configure(fmt.Sprintf("[undo]\ncapture = %q", mechanism))
+				var err error
+				w.Dir, err = os.MkdirTemp(mounted, "ws")
+				must(t, err)
+				w.write("Readme.md", "readme")
+				w.write("Comp/Inner.txt", "inner")
+				before := w.shell(list)
+				agent := w.open(step)
+				w.prompt(agent, "go")
+				after := w.shell(list)
+				if after == before {
+					t.Fatalf("nothing changed: %s", w.results()[0].Text)
+				}
+				w.rewind(agent, belay.RewindOptions{})
+				if got := w.shell(list); got != before {
+					t.Errorf("the rewind left\n%swant\n%s", got, before)
+				}
+				_, err = agent.Redo(t.Context(), belay.RestoreOptions{})
+				must(t, err)
+				if got := w.shell(list); got != after {
+					t.Errorf("the redo left\n%swant\n%s", got, after)
+				}
+			})
+		}
+	}
+}
