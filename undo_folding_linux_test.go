@@ -30,13 +30,13 @@ func TestAChangeOfCaseIsRewoundWhereTheFileSystemFoldsIt(t *testing.T) {
 	mounted := mountFolding(t)
 	const list = `find . -type f | sort | while read -r f; do echo "$f $(cat "$f")"; done`
 	// FUSE keeps each spelling of a name for a second, also when another spelling was removed.
-	const untilForgotten = "while [ -e Readme.md -a -e Comp/Inner.txt ]; do sleep 0.05; done; "
+	const untilForgotten = "while [ -e Comp/Inner.txt ]; do sleep 0.05; done"
 	for name, step := range map[string]modeltest.Step{
 		"a file":                 bash("mv -T Readme.md README.md"),
 		"a file, in two steps":   bash("mv Readme.md x; mv x README.md; echo more >> readme.md"),
 		"a directory":            bash("mv Comp x; mv x comp"),
 		"a directory at once":    bash("mv -T Comp comp"),
-		"removed and made again": bash("rm README.MD; " + untilForgotten + "echo new > readme.md"),
+		"removed and made again": bash("rm Readme.md; echo new > README.md"),
 		"written by other names": bash("echo new > README.MD; rm comp/inner.TXT; " + untilForgotten),
 		"replaced by a rename":   bash("echo new > x; mv x README.MD"),
 		"edited by another name": edit("COMP/inner.txt", "inner", "edited"),

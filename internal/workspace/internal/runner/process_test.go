@@ -261,6 +261,7 @@ func TestNothingLeaksOverManyCalls(t *testing.T) {
 			w.succeeds("echo x >>f; touch g; rm g")
 		}
 		must(w, w.runner.Close())
+		must(w, w.Blobs.Release())
 		equal(w, descriptors(), before)
 		pending, _ := os.ReadDir(w.PendingDir)
 		equal(w, len(pending), 0)
