@@ -105,6 +105,8 @@ func (c *Call) begin() {
 	if c.system == nil {
 		return
 	}
+	copy(w.recentCalls[:], w.recentCalls[1:])
+	w.recentCalls[len(w.recentCalls)-1] = time.Now()
 	thread := c.system.ThreadID()
 	if last := w.calls[thread]; last != nil {
 		last.finish()

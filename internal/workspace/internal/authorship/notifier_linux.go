@@ -3,6 +3,7 @@ package authorship
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"strconv"
 
@@ -12,7 +13,7 @@ import (
 // notifier is an inotify instance.
 type notifier struct {
 	fd          int
-	file        *os.File // fd, for the runtime's poller
+	stopFD      int // an eventfd
 	mostWatches int
 	buffer      [16 << 10]byte
 }
@@ -38,8 +39,13 @@ func openNotifier() (*notifier, error) {
 	if err != nil {
 		return nil, err
 	}
+	stopFD, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
 	// The limit is shared with the user's editor and the agent's dev server.
-	return &notifier{fd: fd, file: os.NewFile(uintptr(fd), "inotify"), mostWatches: userWatchLimit() / 4}, nil
+	return &notifier{fd: fd, stopFD: stopFD, mostWatches: userWatchLimit() / 4}, nil
 }
 
 func userWatchLimit() int {
@@ -99,16 +105,16 @@ func parseEvent(data []byte) (e event, rest []byte) {
 	return e, data[end:]
 }
 
-// whenReadable calls read each time that events have come, until n is closed.
-func (n *notifier) whenReadable(read func()) {
-	conn, err := n.file.SyscallConn()
-	if err != nil {
-		return // it is closed already
-	}
-	_ = conn.Read(func(uintptr) (done bool) {
-		read()
-		return false
-	})
+// wait returns true when events have come, and false once stop has been called.
+func (n *notifier) wait() bool {
+	fds := []unix.PollFd{{Fd: int32(n.fd), Events: unix.POLLIN}, {Fd: int32(n.stopFD), Events: unix.POLLIN}}
+	_, err := unix.Poll(fds, -1)
+	return (err == nil || errors.Is(err, unix.EINTR)) && fds[1].Revents == 0
 }
 
-func (n *notifier) close() { _ = n.file.Close() }
+func (n *notifier) stop() { _, _ = unix.Write(n.stopFD, binary.NativeEndian.AppendUint64(nil, 1)) }
+
+func (n *notifier) close() {
+	_ = unix.Close(n.stopFD)
+	_ = unix.Close(n.fd)
+}

@@ -15,6 +15,8 @@ func (*notifier) unwatch(watchID) {}
 
 func (*notifier) events(func(event) bool) {}
 
-func (*notifier) whenReadable(func()) {}
+func (*notifier) wait() bool { return false }
+
+func (*notifier) stop() {}
 
 func (*notifier) close() {}

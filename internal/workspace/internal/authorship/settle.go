@@ -138,22 +138,25 @@ func (w *Watcher) CheckWriters(trails []*Trail) {
 }
 
 func (w *Watcher) takeSnapshots(trails []resting) {
+	const atOnce = 16
 	realDirs := realDirectories{}
-	for _, trail := range trails {
+	for group := range slices.Chunk(trails, atOnce) {
 		w.mu.Lock()
-		wanted := trail.wantsSnapshot()
-		withContents := trail.keepContents && w.snapshotBytes < mostSnapshotBytes
+		group = slices.DeleteFunc(group, func(r resting) bool { return !r.wantsSnapshot() })
+		hasRoom := w.snapshotBytes < mostSnapshotBytes
 		w.mu.Unlock()
-		if !wanted {
-			continue
+		var snapshots [atOnce]*Snapshot
+		for i, trail := range group {
+			snapshots[i] = takeSnapshot(trail.Path, trail.keepContents && hasRoom, realDirs)
 		}
-		snapshot := takeSnapshot(trail.Path, withContents, realDirs)
 
-		// Whatever changed the file while it was read has been reported by now.
+		// Whatever changed a file while it was read has been reported by now.
 		w.mu.Lock()
 		w.readEvents()
-		if trail.wantsSnapshot() {
-			trail.setSnapshot(snapshot)
+		for i, trail := range group {
+			if trail.wantsSnapshot() {
+				trail.setSnapshot(snapshots[i])
+			}
 		}
 		w.mu.Unlock()
 	}

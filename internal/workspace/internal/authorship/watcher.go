@@ -44,6 +44,7 @@ type Watcher struct {
 	unsettled     map[*Trail]bool    // those to look at on the next tick
 	learned       []*Trail           // for Agent.Learned
 	snapshotBytes int64
+	recentCalls   [4]time.Time // when the last few began, the oldest first
 }
 
 // New returns a Watcher, which must be closed. It does no I/O.
@@ -68,7 +69,8 @@ func (w *Watcher) Close() {
 	}
 	w.mu.Unlock()
 	if notifier != nil {
-		notifier.close()
+		notifier.stop()
+		defer notifier.close()
 	}
 	w.workers.Wait()
 }
@@ -108,13 +110,21 @@ func (w *Watcher) startNotifier() {
 		return // every trail is then Unwatched
 	}
 	w.notifier = notifier
-	w.workers.Go(func() {
-		notifier.whenReadable(func() {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.readEvents()
-		})
-	})
+	w.workers.Go(func() { w.readPromptly(notifier) })
+}
+
+// readPromptly reads events as they come, since the kernel merges equal ones that wait.
+func (w *Watcher) readPromptly(notifier *notifier) {
+	const burst = time.Millisecond
+	for notifier.wait() {
+		w.mu.Lock()
+		w.readEvents()
+		inBurst := time.Since(w.recentCalls[0]) < burst
+		w.mu.Unlock()
+		if inBurst { // each call reads them anyway, and being woken for each slows the command down
+			time.Sleep(2 * burst)
+		}
+	}
 }
 
 // readEvents applies all that the kernel has reported so far.
