@@ -85,6 +85,9 @@ func (c *Call) Claim(path string, effect Effect, keepContents bool) *Trail {
 	if effect == Opens {
 		trail.writers++
 	}
+	if effect == Opens && keepContents {
+		w.separateEvents(trail)
+	}
 	claim := &claim{call: c, trail: trail, awaited: eventKind(effect)}
 	c.claims = append(c.claims, claim)
 	trail.claims = append(trail.claims, claim)

@@ -66,6 +66,12 @@ func (n *notifier) watch(dir string) (watchID, error) {
 	return watchID(id), err
 }
 
+// watchFile reports a file's opens and closes a second time, under another id.
+func (n *notifier) watchFile(path string) (watchID, error) {
+	id, err := unix.InotifyAddWatch(n.fd, path, unix.IN_OPEN|unix.IN_CLOSE|unix.IN_DONT_FOLLOW|unix.IN_MASK_ADD)
+	return watchID(id), err
+}
+
 func (n *notifier) unwatch(id watchID) {
 	_, _ = unix.InotifyRmWatch(n.fd, uint32(id)) // it fails only if the directory has gone
 }

@@ -11,6 +11,8 @@ func openNotifier() (*notifier, error) { return nil, errors.ErrUnsupported }
 
 func (*notifier) watch(string) (watchID, error) { return 0, errors.ErrUnsupported }
 
+func (*notifier) watchFile(string) (watchID, error) { return 0, errors.ErrUnsupported }
+
 func (*notifier) unwatch(watchID) {}
 
 func (*notifier) events(func(event) bool) {}

@@ -39,6 +39,7 @@ type Watcher struct {
 	nextTick      *time.Timer
 	notifier      *notifier          // nil if the kernel gives none
 	dirs          map[watchID]string // the watched directories
+	files         map[watchID]*Trail // see separateEvents
 	trails        map[string]*Trail  // by path; an overtaken trail is no longer here
 	calls         map[int]*Call      // by thread: those that may not have returned
 	unsettled     map[*Trail]bool    // those to look at on the next tick
@@ -52,6 +53,7 @@ func New(agent Agent) *Watcher {
 	return &Watcher{
 		agent:     agent,
 		dirs:      map[watchID]string{},
+		files:     map[watchID]*Trail{},
 		trails:    map[string]*Trail{},
 		calls:     map[int]*Call{},
 		unsettled: map[*Trail]bool{},
@@ -104,6 +106,18 @@ func (w *Watcher) watch(dir string) bool {
 	return true
 }
 
+// separateEvents keeps the kernel from merging two writers' opens, or their closes,
+// into one event: with a second watch, no two equal ones come in a row.
+func (w *Watcher) separateEvents(trail *Trail) {
+	const mostFiles = 512
+	if w.notifier == nil || len(w.files) >= mostFiles {
+		return
+	}
+	if id, err := w.notifier.watchFile(trail.Path); err == nil { // a new file has no other writer yet
+		w.files[id] = trail
+	}
+}
+
 func (w *Watcher) startNotifier() {
 	notifier, err := openNotifier()
 	if err != nil {
@@ -141,6 +155,7 @@ func (w *Watcher) readEvents() {
 			}
 		case e.kind == watchEnded:
 			delete(w.dirs, e.watch)
+			delete(w.files, e.watch)
 		case known:
 			if trail := w.trails[dir+string(filepath.Separator)+string(e.name)]; trail != nil {
 				trail.apply(e.kind)
@@ -195,12 +210,21 @@ func (l *Lease) Release() {
 }
 
 func (w *Watcher) unwatchUnused() {
+	if w.notifier == nil {
+		return
+	}
+	for id, trail := range w.files {
+		if _, isDir := w.dirs[id]; !isDir && w.trails[trail.Path] != trail {
+			w.notifier.unwatch(id)
+			delete(w.files, id)
+		}
+	}
 	used := map[string]bool{}
 	for path := range w.trails {
 		used[filepath.Dir(path)] = true
 	}
 	for id, dir := range w.dirs {
-		if !used[dir] && w.notifier != nil {
+		if !used[dir] {
 			w.notifier.unwatch(id)
 			delete(w.dirs, id)
 		}

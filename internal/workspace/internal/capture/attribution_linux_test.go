@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/belay/belay/internal/workspace/internal/filestat"
 	"github.com/belay/belay/session"
 )
 
@@ -200,4 +201,18 @@ func TestALargeMoveIsRecordedByNameAlsoAfterACrash(t *testing.T) {
 		}
 		b.want(fmt.Sprint(moves, len(changes.Blobs()), changes.Skipped), "148 3 []")
 	}
+}
+
+func TestALargeFileIsCopiedOnlyOnceUntilItChanges(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, Journal)
+	b.user("head -c 500000 /dev/urandom > db")
+	b.await("the file had come to rest", func() bool {
+		info, _ := filestat.Lstat(filepath.Join(b.Dir, "db"))
+		return !isRacy(info, time.Now())
+	})
+	b.run(": <> db").Changes()
+	b.capture.Quota = 0 // so that another copy would be a loss
+	r := b.run("rm db")
+	b.want(fmt.Sprint(r.Losses(), len(r.Changes().Blobs())), "[] 1")
 }
