@@ -106,6 +106,7 @@ func busyModel(request model.Request) modeltest.Step {
 		{"bash", "command", "for f in src/*; do echo more >> $f; done; rm .env; for i in $(seq 500); do echo job >> log; sleep 0.002; done &"},
 		{"edit", "path", "a", "old_string", "one", "new_string", "uno"},
 		{"bash", "command", "cp -R src copy; chmod 600 a; rm link; ln -s src link; echo call >> log"},
+		{"bash", "command", "mv large t; mv other large; mv t other"},
 		{"write", "path", "new/deep/file", "content", "new"},
 		{"bash", "command", "rm -r src; echo file > src; mv a b"},
 	}
@@ -168,7 +169,8 @@ func (c crash) try(t *testing.T, patience time.Duration) (lived time.Duration) {
 	defer server.Close()
 	r.url = server.URL
 	r.run([]string{"sh", "-ec", `printf '[undo]\ncapture = "%s"\n' ` + c.capture + ` > ~/.belay/config.toml
-		mkdir src; for i in $(seq 25); do echo $i > src/$i; done; echo one > a; echo A=1 > .env; echo .env > .gitignore; ln -s a link`})
+		mkdir src; for i in $(seq 25); do echo $i > src/$i; done; echo one > a; echo A=1 > .env; echo .env > .gitignore; ln -s a link
+		mkdir large other; for i in $(seq 101); do echo $i > large/$i; done; echo > other/1`})
 	original := r.tree()
 	for _, argv := range c.before {
 		r.run(argv)
