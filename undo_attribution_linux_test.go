@@ -229,8 +229,8 @@ func TestUnderTheScanACommandIsUndoneAndItsFilesAreMarked(t *testing.T) {
 	w := newWorld(t)
 	w.configure(scanOnly)
 	w.write("f", "1\n")
-	agent := w.open(bash("echo 2 > f" + awaitUser))
-	w.meanwhile(agent, func() { w.shell("echo mine >> f") })
+	agent := w.open(bash("echo 2 > f"))
+	w.prompt(agent, "go")
 	var plan strings.Builder
 	restored := w.rewind(agent, belay.RewindOptions{})
 	must(t, history.Printer{W: &plan, Redact: agent.Redact}.Plan(restored.Restore, true))
@@ -238,7 +238,19 @@ func TestUnderTheScanACommandIsUndoneAndItsFilesAreMarked(t *testing.T) {
 	w.wantFile("f", "1\n")
 	_, err := agent.Redo(context.Background(), belay.RestoreOptions{})
 	must(t, err)
-	w.wantFile("f", "2\nmine\n")
+	w.wantFile("f", "2\n")
+}
+
+func TestUnderTheScanALoneSaveInTheMiddleOfALongCommandIsLeft(t *testing.T) {
+	w := newWorld(t)
+	w.configure(scanOnly)
+	w.write("f", "1\n")
+	agent := w.open(bash("sleep 1.1" + awaitUser + "; sleep 1.1; for i in $(seq 9); do touch made$i; done"))
+	w.meanwhile(agent, func() { w.shell("echo mine >> f") })
+	restored := w.rewind(agent, belay.RewindOptions{})
+	wantText(t, fmt.Sprint(restored.Skipped), "f: left, as possibly yours")
+	w.wantFile("f", "1\nmine\n")
+	w.wantFile("made1", absent)
 }
 
 func TestUnderTheScanWhatChangesBesideAJobIsLeftAndNamed(t *testing.T) {

@@ -30,9 +30,10 @@ const (
 	// that nobody saw: under the scan, or just before a crash. A rewind takes it
 	// back, keeps a copy, and names it as possibly the user's.
 	DoubtUnwatched = "unwatched"
-	// DoubtBetweenCalls marks a change that a scan found and that was made while
-	// only a background command ran, or after a crash. A rewind leaves and names it.
-	DoubtBetweenCalls = "between-calls"
+	// DoubtLikelyUser marks a change that a scan found and that looks like the
+	// user's: it was made while only a background command ran, after a crash, or by
+	// itself in the middle of a long command. A rewind leaves and names it.
+	DoubtLikelyUser = "likely-user"
 	// DoubtShared marks a change to which someone else is known to have added,
 	// where the two parts cannot be told apart. A rewind reports a conflict.
 	DoubtShared = "shared"

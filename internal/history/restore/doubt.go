@@ -4,27 +4,27 @@ import "github.com/belay/belay/session"
 
 const (
 	sharedChange  = "possibly yours: someone else wrote it while the call did, and the two cannot be told apart"
-	betweenCalls  = "possibly yours: it changed beside a background command or after a crash"
+	likelyUser    = "possibly yours: nobody saw who changed it"
 	unwatchedNote = "Belay could not see who wrote what is marked as possibly yours. " +
 		"If that was you, `belay redo` brings it back"
 )
 
 // isShared reports whether a doubt makes a conflict, as one that this release does not know does.
 func isShared(doubt string) bool {
-	return doubt != "" && doubt != session.DoubtUnwatched && doubt != session.DoubtBetweenCalls
+	return doubt != "" && doubt != session.DoubtUnwatched && doubt != session.DoubtLikelyUser
 }
 
 // leavesAlone reports whether a change is to be treated as the user's, and says so. what names it within path.
 func (p *Planner) leavesAlone(path, what, doubt string) bool {
-	if doubt != session.DoubtBetweenCalls {
+	if doubt != session.DoubtLikelyUser {
 		return false
 	}
 	if key := path + what; !p.doubted[key] {
 		p.doubted[key] = true
 		if p.Force {
-			p.say(&p.record.Conflicts, path, what+betweenCalls)
+			p.say(&p.record.Conflicts, path, what+likelyUser)
 		} else {
-			p.say(&p.record.Skipped, path, what+"left, as "+betweenCalls+"; a rewind with --force takes it back too")
+			p.say(&p.record.Skipped, path, what+"left, as "+likelyUser+"; a rewind with --force takes it back too")
 		}
 	}
 	return !p.Force

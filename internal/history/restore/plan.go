@@ -263,7 +263,8 @@ func (p *Planner) list() {
 
 // describe returns the record's change for a path. With renamed, the file that is there goes elsewhere.
 func (p *Planner) describe(path string, renamed bool) session.Change {
-	change := session.Change{Path: p.Name(path), Kind: session.Modified, Before: p.disk.at(path), After: p.wanted[path]}
+	change := session.Change{Path: p.Name(path), Before: p.disk.at(path), After: p.wanted[path]}
+	change.Kind = session.Modified
 	if change.Before.Type == "" {
 		change.Kind = session.Created
 	} else if change.After.Type == "" {

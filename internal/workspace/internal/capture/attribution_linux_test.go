@@ -144,7 +144,7 @@ func TestAfterACrashUnderTheScanLaterFilesAreNotTheCommands(t *testing.T) {
 	b.must(os.Chtimes(b.PendingDir, time.Time{}, time.Now()))
 	b.want(doubts(b.recover()[0].Changes), "gone:unwatched new:unwatched")
 	b.ageTheCrash()
-	b.want(doubts(b.recover()[0].Changes), "gone:unwatched new:between-calls")
+	b.want(doubts(b.recover()[0].Changes), "gone:unwatched new:likely-user")
 }
 
 func TestPendingRecordsOfTheFirstReleaseAreRead(t *testing.T) {
@@ -154,7 +154,7 @@ func TestPendingRecordsOfTheFirstReleaseAreRead(t *testing.T) {
 	b.user("echo new > edited; echo new > made; echo linked > ../home/pending/3-journal-1.jsonl.links/1")
 	b.user(`line() { printf '{"path":"%s",%s}\n' "$(printf %s "$PWD/$1" | base64 -w0)" "$2"; }; {
 		line edited '"before":{"type":"file","mode":420,"size":4,"mtime":5},"data":"b2xkCg==","order":1'
-		line gone '"before":{"type":"file","mode":420,"size":7,"mtime":5},"data":null,"link":"1","removed":true,"order":2'
+		line gone '"before":{"type":"file","mode":420,"size":7,"mtime":5},"data":null,"link":"1","removed":true'
 		line made '"before":{},"data":null,"order":3'
 		printf '{"path":"to'
 	} > ../home/pending/3-journal-1.jsonl`)

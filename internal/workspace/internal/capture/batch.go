@@ -65,7 +65,7 @@ func (e *entry) step() (n int) {
 
 // addDoubt keeps the graver of two doubts.
 func (e *entry) addDoubt(doubt string) {
-	byGravity := []string{"", session.DoubtUnwatched, session.DoubtBetweenCalls, session.DoubtShared}
+	byGravity := []string{"", session.DoubtUnwatched, session.DoubtLikelyUser, session.DoubtShared}
 	if slices.Index(byGravity, doubt) > slices.Index(byGravity, e.doubt) {
 		e.doubt = doubt
 	}

@@ -267,7 +267,8 @@ func TestAnIgnoreFileOverTheLimitIsNamedAndNotRead(t *testing.T) {
 		b.user("echo f > .gitignore")
 		b.must(os.Truncate(filepath.Join(b.Dir, ".gitignore"), 1<<30))
 		changes := b.run("echo 1 > f").Changes()
-		b.want(fmt.Sprint(changes.Skipped, changes.Files[0].Ignored), "[the rules in .gitignore, which is over 1 MiB] false")
+		b.want(fmt.Sprint(changes.Skipped), "[the rules in .gitignore, which is over 1 MiB]")
+		b.want(fmt.Sprint(changes.Files[0].Ignored), "false")
 	})
 }
 

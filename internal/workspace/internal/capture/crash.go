@@ -117,7 +117,7 @@ func (i interrupted) doubt(e *entry, after version) string {
 			return ""
 		}
 		return session.DoubtShared
-	case e.doubt != session.DoubtBetweenCalls && i.crash.precedes(after.info):
+	case e.doubt != session.DoubtLikelyUser && i.crash.precedes(after.info):
 		return session.DoubtShared
 	}
 	return session.DoubtUnwatched

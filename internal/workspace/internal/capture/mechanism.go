@@ -59,6 +59,8 @@ type collector interface {
 
 	// doubt returns why the change that ends in after may be the user's, or "".
 	doubt(e *entry, after version) string
+	// review may add doubts that only a whole report shows.
+	review(*report)
 }
 
 // idleCollector has the methods of a collector that has nothing to do.
@@ -71,4 +73,5 @@ func (idleCollector) stop()                         {}
 func (idleCollector) pause()                        {}
 func (idleCollector) resume(*report)                {}
 func (idleCollector) learn(*report)                 {}
+func (idleCollector) review(*report)                {}
 func (idleCollector) doubt(*entry, version) string  { return "" }

@@ -18,6 +18,8 @@ type Options struct {
 	Call int
 	// Background is set for a job; see also Recording.Detach.
 	Background bool
+	// Interactive is set for the user's own command, which may write at any pace.
+	Interactive bool
 	// PreventLoss makes Observe refuse a call that would change a file of which no copy can be kept.
 	PreventLoss bool
 	// Outputs returns the files to which the command line itself sends output. It may be nil.

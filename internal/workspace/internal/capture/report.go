@@ -49,6 +49,7 @@ func (r *Recording) newReport(b *batch) *report {
 	rep.matchMoves()
 	inParallel(len(rep.entries), func(i int) { rep.store(rep.entries[i], &rep.outcomes[i]) })
 	rep.git = repos.changes()
+	r.collector.review(rep)
 	rep.noteLossesAndMadeFiles()
 	return rep
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/belay/belay/session"
 )
@@ -29,8 +30,8 @@ func (scanMechanism) recoverUnwritten(r *Recording, crash crash) {
 			return
 		}
 		e := &entry{path: path, before: before, order: math.MaxInt64}
-		if crash.precedes(now.info) || r.isBetweenCalls(path) {
-			e.doubt = session.DoubtBetweenCalls
+		if crash.precedes(now.info) || r.isBesideJob(path) {
+			e.doubt = session.DoubtLikelyUser
 		}
 		r.batch.entries[path] = e
 	}
@@ -50,9 +51,9 @@ func (scanMechanism) recoverUnwritten(r *Recording, crash crash) {
 	}
 }
 
-// isBetweenCalls reports whether a change that a scan finds now is more likely the
+// isBesideJob reports whether a change that a scan finds now is more likely the
 // user's than the command's. A job runs for long, and its user goes on working.
-func (r *Recording) isBetweenCalls(path string) bool {
+func (r *Recording) isBesideJob(path string) bool {
 	return r.header.Background && !slices.Contains(r.header.Outputs, path)
 }
 
@@ -60,6 +61,7 @@ func (r *Recording) isBetweenCalls(path string) bool {
 type scan struct {
 	idleCollector
 	*Recording
+	started, stopped time.Time
 }
 
 func (s *scan) start() error {
@@ -69,12 +71,16 @@ func (s *scan) start() error {
 	if err := s.scanner.join(s); err != nil {
 		return fmt.Errorf("the command did not run, because it could not be recorded for undo: %w", err)
 	}
+	s.started = time.Now()
 	return nil
 }
 
 func (s *scan) catchUp() { s.scanner.update(s) }
 
-func (s *scan) stop() { s.scanner.leave(s) }
+func (s *scan) stop() {
+	s.stopped = time.Now()
+	s.scanner.leave(s)
+}
 
 func (s *scan) resume(rep *report) {
 	s.batch.pending.create() // its presence tells Recover that a command was running
@@ -95,10 +101,37 @@ func (s *scan) learn(rep *report) {
 // doubt is never empty: a scan does not see who wrote.
 func (s *scan) doubt(e *entry, after version) string {
 	changedSinceScan := e.scanned == nil || !sameState(*e.scanned, after.State)
-	if changedSinceScan && s.isBetweenCalls(e.path) {
-		return session.DoubtBetweenCalls
+	if changedSinceScan && s.isBesideJob(e.path) {
+		return session.DoubtLikelyUser
 	}
 	return session.DoubtUnwatched
+}
+
+// review picks out the saves of a user who went on typing during a long command.
+// Commands mostly write as they start or end, or else many files, or through git.
+func (s *scan) review(rep *report) {
+	const (
+		margin     = time.Second
+		mostByHand = 5
+	)
+	if s.isRunning() || s.options.Interactive || len(rep.git) > 0 {
+		return
+	}
+	from, until := s.started.Add(margin).UnixNano(), s.stopped.Add(-margin).UnixNano()
+	var lone []*entry
+	for i, e := range rep.entries {
+		o := &rep.outcomes[i]
+		changed := o.after.isFile() && !sameState(e.before.State, o.after.State)
+		inTheMiddle := from < o.after.info.ChangeTime && o.after.info.ChangeTime < until
+		if changed && inTheMiddle && !o.ignored && !slices.Contains(s.header.Outputs, e.path) {
+			lone = append(lone, e)
+		}
+	}
+	if len(lone) <= mostByHand {
+		for _, e := range lone {
+			e.addDoubt(session.DoubtLikelyUser)
+		}
+	}
 }
 
 func (s *scan) mayHaveWritten(path string) bool {
@@ -116,8 +149,8 @@ func (s *scan) add(d difference) {
 	}
 	e.scanned = &d.after.State
 	doubt := e.doubt
-	if s.isBetweenCalls(d.path) {
-		e.addDoubt(session.DoubtBetweenCalls)
+	if s.isBesideJob(d.path) {
+		e.addDoubt(session.DoubtLikelyUser)
 	}
 	if isNew || e.doubt != doubt {
 		s.batch.add(e)

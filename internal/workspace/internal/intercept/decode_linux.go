@@ -62,8 +62,9 @@ func (d *decoder) decode(n *notification) (Event, bool) {
 }
 
 const (
-	unreadableProcess = `what a process changed that does not let Belay read its memory; [undo] capture = "scan" sees it`
-	pathTooLong       = "what was changed at paths of over 4,096 bytes"
+	unreadableProcess = "what a process changed that does not let Belay read its memory; " +
+		`[undo] capture = "scan" sees it`
+	pathTooLong = "what was changed at paths of over 4,096 bytes"
 )
 
 func (d *decoder) event(c call, a [6]uint64) Event {

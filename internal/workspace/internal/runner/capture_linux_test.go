@@ -44,7 +44,8 @@ func TestUnderTheScanWhatTheSandboxProtectsIsTheUsers(t *testing.T) {
 	inner := `'touch f2 "$TMPDIR/ready"; until [ -e "$TMPDIR/go" ]; do sleep 0.01; done'`
 	var output lockedBuffer
 	line := helper("belay", w.base, "auto", "workspace-write", "bubblewrap", inner)
-	p, err := w.runner.Start(context.Background(), Command{Line: line, Unconfined: true, Stdout: &output, Stderr: &output})
+	command := Command{Line: line, Unconfined: true, Stdout: &output, Stderr: &output}
+	p, err := w.runner.Start(context.Background(), command)
 	must(t, err)
 	w.awaitFile("../tmp/ready")
 	w.user(`git config user.name mine; touch "$TMPDIR/go"`)

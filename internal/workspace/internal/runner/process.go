@@ -106,6 +106,7 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 
 func (r *Runner) captureOptions(s setup) capture.Options {
 	options := capture.Options{Call: s.Call, Background: s.Background, PreventLoss: s.PreventLoss}
+	options.Interactive = s.Terminal
 	options.Outputs = func() (paths []string) {
 		for _, e := range shell.Analyze(s.Line, shell.Env{Dir: s.Dir, Home: r.cfg.UserHome, NoDisk: true}).Effects {
 			if e.Kind == shell.Write && e.Via == shell.Redirect {
