@@ -48,7 +48,8 @@ type Call struct {
 type claim struct {
 	call    *Call
 	trail   *Trail
-	awaited eventKind
+	effect  Effect
+	awaited eventKind // what has not come yet
 }
 
 type move struct {
@@ -88,7 +89,7 @@ func (c *Call) Claim(path string, effect Effect, keepContents bool) *Trail {
 	if effect == Opens && keepContents {
 		w.separateEvents(trail)
 	}
-	claim := &claim{call: c, trail: trail, awaited: eventKind(effect)}
+	claim := &claim{call: c, trail: trail, effect: effect, awaited: eventKind(effect)}
 	c.claims = append(c.claims, claim)
 	trail.claims = append(trail.claims, claim)
 	c.lease.add(trail)
@@ -187,6 +188,7 @@ func (c *Call) finish() {
 	for _, own := range c.claims {
 		trail := own.trail
 		trail.claims = slices.DeleteFunc(trail.claims, func(other *claim) bool { return other == own })
+		own.passOn()
 		if trail.open < trail.writers { // the open may have failed
 			trail.miscounted = true
 		}
@@ -194,6 +196,16 @@ func (c *Call) finish() {
 	}
 	c.claims = nil
 	c.moves = nil
+}
+
+// passOn gives the events that a finished call still awaits to another call that
+// seems to have had them: of two calls on one path, either may have gone first.
+func (c *claim) passOn() {
+	for _, other := range c.trail.claims {
+		mistaken := c.awaited & eventKind(other.effect) &^ other.awaited
+		other.awaited |= mistaken
+		c.awaited &^= mistaken
+	}
 }
 
 // hasReturned judges by the thread's progress. A running thread may still be in

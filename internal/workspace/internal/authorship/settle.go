@@ -123,13 +123,15 @@ func (t *Trail) foundOpen() {
 	}
 }
 
-// CheckWriters brings the verdicts of trails up to date with what the agent's processes hold open.
-func (w *Watcher) CheckWriters(trails []*Trail) {
+// CheckWriters does at once what the next tick would: it looks into the files of l
+// that are still open although the agent seems to have closed them.
+func (l *Lease) CheckWriters() {
+	w := l.watcher
 	w.mu.Lock()
 	w.readEvents()
 	var suspects []resting
-	for _, trail := range trails {
-		if trail.miscounted && trail.writers == 0 && trail.open > 0 && len(trail.claims) == 0 {
+	for _, trail := range l.trails {
+		if trail.writers == 0 && trail.open > 0 && trail.snapshot == nil && w.trails[trail.Path] == trail {
 			suspects = append(suspects, resting{trail, trail.activity, true})
 		}
 	}

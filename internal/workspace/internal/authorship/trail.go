@@ -156,7 +156,7 @@ func (t *Trail) noteNameChange(kind eventKind) {
 		return
 	}
 	claim := t.claims[i]
-	if Effect(claim.awaited) != Anything {
+	if claim.effect != Anything {
 		claim.awaited &^= kind
 	}
 	if kind != created {
@@ -168,7 +168,7 @@ func (t *Trail) noteNameChange(kind eventKind) {
 }
 
 func (t *Trail) inOwnWrite() bool {
-	return slices.ContainsFunc(t.claims, func(c *claim) bool { return Effect(c.awaited) == Anything })
+	return slices.ContainsFunc(t.claims, func(c *claim) bool { return c.effect == Anything })
 }
 
 // noteStranger handles a change that is not the agent's.

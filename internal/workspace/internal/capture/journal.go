@@ -152,17 +152,9 @@ func (j *journal) stop() {
 func (j *journal) pause() {
 	j.batch.lease.AwaitRenames()
 	j.heldOpen = nil
-	if len(j.batch.entries) == 0 {
-		return
+	if len(j.batch.entries) > 0 {
+		j.heldOpen = j.openForWriting()
 	}
-	j.heldOpen = j.openForWriting()
-	var trails []*authorship.Trail
-	for path := range j.heldOpen {
-		if e := j.batch.entries[path]; e != nil && e.trail != nil {
-			trails = append(trails, e.trail)
-		}
-	}
-	j.watcher.CheckWriters(trails)
 }
 
 // resume keeps watching the files that the command may still be writing.

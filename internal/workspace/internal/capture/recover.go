@@ -78,7 +78,7 @@ func (c *Capture) readInterrupted(files []fs.DirEntry, logged func(name string) 
 		}
 		if len(found) == 0 || found[len(found)-1].options.Call != call {
 			r := &Recording{Capture: c, options: Options{Call: call}, mechanism: mechanism}
-			r.batch = &batch{entries: map[string]*entry{}}
+			r.batch = &batch{entries: map[string]*entry{}, lease: c.watcher.NewLease()}
 			found = append(found, &recovered{Recording: r})
 		}
 		found[len(found)-1].load(file.Name())

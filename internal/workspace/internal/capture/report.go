@@ -48,6 +48,9 @@ func (r *Recording) newReport(b *batch) *report {
 	}
 	rep.matchMoves()
 	inParallel(len(rep.entries), func(i int) { rep.store(rep.entries[i], &rep.outcomes[i]) })
+	// Who wrote is asked after the files were read, since somebody may have changed them meanwhile.
+	b.lease.CheckWriters()
+	inParallel(len(rep.entries), func(i int) { rep.attribute(rep.entries[i], &rep.outcomes[i]) })
 	rep.git = repos.changes()
 	r.collector.review(rep)
 	rep.noteLossesAndMadeFiles()
@@ -114,15 +117,22 @@ func (rep *report) store(e *entry, o *outcome) {
 	}
 	readAt := time.Now()
 	o.after = rep.storeAfter(e, o, o.after)
+	if e.after == nil && !e.held {
+		rep.copies.remember(o.after, readAt)
+	}
+}
+
+// attribute goes back to the state that the call left, if somebody else has changed it, or else
+// completes the doubt. It is called in parallel.
+func (rep *report) attribute(e *entry, o *outcome) {
+	if o.from != nil {
+		return
+	}
 	if e.trail != nil && e.after == nil {
-		// Asked after the file was read, since somebody may have changed it meanwhile.
 		e.applyVerdict(e.trail.Check())
 		if e.after != nil && rep.disk.isDir[filepath.Dir(e.path)] {
 			o.after = rep.storeAfter(e, o, *e.after)
 		}
-	}
-	if e.after == nil && !e.held {
-		rep.copies.remember(o.after, readAt)
 	}
 	e.addDoubt(rep.collector.doubt(e, o.after))
 }
