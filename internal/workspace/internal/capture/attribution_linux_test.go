@@ -19,7 +19,7 @@ func (b *bench) awaitLetGo(r *Recording, name string) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		e := r.batch.entries[filepath.Join(b.Dir, name)]
-		return e != nil && e.left != nil
+		return e != nil && e.left != nil && e.trail.Check().Left != nil
 	})
 }
 

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -91,6 +93,7 @@ func (b *bench) start(options Options, line string) (r *Recording, wait func()) 
 	r, err := b.capture.Begin(b.mechanism, options)
 	b.must(err)
 	cmd := b.command(line)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	var listener *intercept.Listener
 	b.must(intercept.OnSpareThread(func() error {
 		if b.mechanism.Intercepts() {
@@ -101,7 +104,7 @@ func (b *bench) start(options Options, line string) (r *Recording, wait func()) 
 		}
 		return cmd.Start()
 	}))
-	r.Live(func() map[string]bool { return nil })
+	r.Live(func() map[string]bool { return openForWritingIn(cmd.Process.Pid) })
 	return r, func() {
 		_ = cmd.Wait() // the tests look at what it did
 		if listener != nil {
@@ -109,6 +112,26 @@ func (b *bench) start(options Options, line string) (r *Recording, wait func()) 
 		}
 		r.End()
 	}
+}
+
+// openForWritingIn returns the files that a process group holds open for writing.
+func openForWritingIn(group int) map[string]bool {
+	paths := map[string]bool{}
+	processes, _ := os.ReadDir("/proc")
+	for _, process := range processes {
+		pid, _ := strconv.Atoi(process.Name())
+		if theirs, _ := syscall.Getpgid(pid); theirs != group {
+			continue
+		}
+		links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+		for _, link := range links {
+			if info, err := os.Lstat(link); err == nil && info.Mode()&0o200 != 0 {
+				target, _ := os.Readlink(link)
+				paths[target] = true
+			}
+		}
+	}
+	return paths
 }
 
 func (b *bench) run(line string) *Recording {
