@@ -41,6 +41,10 @@ type Request struct {
 	Sandbox string
 	// Undoable is false if the call may have effects that a rewind cannot take back.
 	Undoable bool
+	// Lasting says what those effects are, as in "it changes a remote repository". It is empty for a plan.
+	Lasting string
+	// Spared says that [policy.Reversible] mode would have allowed the call without this request.
+	Spared bool
 	// Suggest holds rules that would allow such calls from now on. It is empty where no sound rule exists.
 	Suggest []policy.Rule
 }
@@ -112,6 +116,8 @@ func approver(approve func(context.Context, Request) (Answer, error)) agent.Appr
 			Taint:       q.Taint,
 			Sandbox:     q.Sandbox,
 			Undoable:    q.Undoable,
+			Lasting:     q.Lasting,
+			Spared:      q.Spared,
 			Suggest:     q.Suggest,
 		})
 		return agent.Answer(answer), err

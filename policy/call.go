@@ -42,6 +42,12 @@ type Call struct {
 	NoSandbox   bool // no sandbox works, and the user did not choose "off"
 	ReadOnly    bool // a custom tool that is declared read-only
 	Escalated   bool // the command asks to leave the sandbox
+
+	// WithCredentials marks a command that asks not to be fenced. It only matters in [Reversible] mode.
+	WithCredentials bool
+	// FenceLets reports whether a fenced command could read or write a resolved path. Leave it
+	// nil where commands cannot be fenced: [Reversible] mode then decides as [AcceptEdits] does.
+	FenceLets func(kind Kind, path string) bool
 }
 
 // A Decision is the answer for one call.
@@ -61,4 +67,8 @@ type Decision struct {
 	Classify bool
 	// ConfineReadOnly marks a command that may only run in a read-only sandbox.
 	ConfineReadOnly bool
+	// Fenced marks a command that may only run fenced, whoever approves it.
+	Fenced bool
+	// RemoteRead marks a fenced line of known remote reads, which may have the user's credentials.
+	RemoteRead bool
 }

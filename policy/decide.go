@@ -22,6 +22,7 @@ type inquiry struct {
 	Call
 	tool    string
 	effects []judged
+	reach   reach
 }
 
 // judged is an effect, with the rules that match it and the one among them that wins.
@@ -29,11 +30,14 @@ type judged struct {
 	subject
 	matching []*compiled
 	winner   *compiled
+	// leavesFence is set in Reversible mode, for what the fence would stop.
+	leavesFence bool
 }
 
 // Decide answers one call. Where nobody can be asked, the caller turns Ask into Deny.
 func (p *Policy) Decide(c Call) Decision {
 	q := p.inquire(c)
+	q.reach = q.findReach()
 	d := q.decide()
 	if d.Action == Ask && p.mode == DontAsk {
 		d.Action, d.Reason = Deny, d.Reason+"; dontAsk mode denies instead of asking"
@@ -42,6 +46,8 @@ func (p *Policy) Decide(c Call) Decision {
 		}
 	}
 	d.ConfineReadOnly = d.Action != Deny && p.mode == Plan && q.tool == "bash"
+	d.Fenced = d.Action != Deny && q.reach.fenced()
+	d.RemoteRead = d.Fenced && q.reach == readsRemotes
 	return d
 }
 
@@ -68,11 +74,7 @@ func (p *Policy) inquire(c Call) *inquiry {
 // decide follows the order in docs/permissions.md: the first step that applies decides.
 func (q *inquiry) decide() Decision {
 	if (q.mode == Plan || q.mode == ReadOnly) && q.changes() {
-		reason := "readOnly mode denies commands, and whatever can change or send something"
-		if q.mode == Plan {
-			reason = "plan mode denies whatever can change or send something: present a plan with the plan tool to leave it"
-		}
-		return Decision{Action: Deny, By: byMode, Reason: reason}
+		return Decision{Action: Deny, By: byMode, Reason: q.whyNoChanges()}
 	}
 	if d, ok := q.denied(); ok {
 		return d
@@ -84,7 +86,7 @@ func (q *inquiry) decide() Decision {
 		return Decision{Action: Allow, By: byMode, Reason: "bypassPermissions mode allows it"}
 	}
 	for i := range q.effects {
-		if e := &q.effects[i]; e.Kind == Write && (q.at.protected(e.path) || q.at.protected(e.target)) {
+		if e := &q.effects[i]; q.writesProtected(e) {
 			return q.ask(e, "writes a protected path")
 		}
 	}
@@ -95,15 +97,41 @@ func (q *inquiry) declaredReadOnly() bool {
 	return q.Call.ReadOnly && !builtinTool(q.tool) && !strings.HasPrefix(q.tool, mcpPrefix)
 }
 
+func (q *inquiry) writesProtected(e *judged) bool {
+	return e.Kind == Write && (q.at.protected(e.path) || q.at.protected(e.target))
+}
+
 // changes reports whether the call can change or send something.
 func (q *inquiry) changes() bool {
-	queries := q.tool == "bash" && q.mode == Plan
-	if q.Escalated || !readTool(q.tool) && !freeTool(q.tool) && !q.declaredReadOnly() && !queries {
-		return true
+	onlyLooks := readTool(q.tool) || freeTool(q.tool) || q.declaredReadOnly() || q.mayQuery()
+	return q.Escalated || !onlyLooks || q.firstChange() != nil
+}
+
+// mayQuery reports whether the call is a command in the one mode that denies changes but runs read-only commands.
+func (q *inquiry) mayQuery() bool { return q.tool == "bash" && q.mode == Plan }
+
+// firstChange returns the first effect that can change or send something, or nil.
+func (q *inquiry) firstChange() *judged {
+	for i := range q.effects {
+		e := &q.effects[i]
+		runsMoreThanQuery := e.Kind == run && (!q.mayQuery() || e.needsCover() && !e.command.ReadOnly)
+		if e.Kind == Write || e.Kind == Host || runsMoreThanQuery {
+			return e
+		}
 	}
-	return slices.ContainsFunc(q.effects, func(e judged) bool {
-		return e.Kind == Write || e.Kind == Host || e.Kind == run && (!queries || e.needsCover() && !e.command.ReadOnly)
-	})
+	return nil
+}
+
+func (q *inquiry) whyNoChanges() string {
+	if q.mode == ReadOnly {
+		return "readOnly mode denies commands, and whatever can change or send something"
+	}
+	reason := "plan mode denies whatever can change or send something"
+	if e := q.firstChange(); e != nil && q.mayQuery() {
+		reason += ", and " + q.describe(e) + " is not known to be read-only. " +
+			"Commands such as ls, cat, grep, find, jq, sed -n and git log pass, with their usual options and no variables"
+	}
+	return reason + ": present a plan with the plan tool to leave it"
 }
 
 func (q *inquiry) ruled(action Action, c *compiled, lead string) Decision {
@@ -123,7 +151,7 @@ func (q *inquiry) denied() (Decision, bool) {
 	}
 	for i := range q.effects {
 		switch e := &q.effects[i]; {
-		case !e.isPath():
+		case !e.isPath(), e.onlyNamed:
 		case q.at.private(e.path, e.Kind) || q.at.private(e.target, e.Kind):
 			return Decision{Action: Deny, By: byBuiltin, Reason: q.describe(e) + " is denied: Belay's home is closed to tools"}, true
 		case e.Kind == Write && e.via == "" && !q.at.inWorkspace(e.target) && !q.at.scratch(e.target):
@@ -159,6 +187,9 @@ func (q *inquiry) alwaysAsked() (Decision, bool) {
 		}
 	}
 	q.explain(&d, asked)
+	if q.reach.needsCredentials() {
+		d.Suggest = nil // it would take two kinds of grant
+	}
 	return d, true
 }
 
@@ -188,6 +219,9 @@ func (q *inquiry) covered() Decision {
 		d.Uncovered, d.Classify = []string{q.describe(e)}, q.mode == Auto
 		return d
 	}
+	if q.reach.needsCredentials() {
+		return q.coveredWithCredentials()
+	}
 	var lacking []*judged
 	telling := &Decision{By: byBuiltin, Reason: "it needs no approval"}
 	weight := func(d *Decision) int { return slices.Index([]string{byBuiltin, byMode, byRule, byGrant, byHook}, d.By) }
@@ -205,6 +239,10 @@ func (q *inquiry) covered() Decision {
 	}
 	d := Decision{Action: Ask, By: byMode, Classify: q.mode == Auto}
 	q.explain(&d, lacking)
+	if q.reach == beyondFence {
+		q.blameWhatLeavesFence(&d, lacking)
+		return d
+	}
 	d.Reason = "no rule allows " + d.Uncovered[0]
 	if more := len(d.Uncovered) - 1; more > 0 {
 		d.Reason += fmt.Sprintf(" and %d more", more)
@@ -218,12 +256,17 @@ func (q *inquiry) cover(e *judged) *Decision {
 	allow := func(by, reason string) *Decision { return &Decision{Action: Allow, By: by, Reason: reason} }
 	inWorkspace := e.isPath() && q.at.inWorkspace(e.target)
 	readable := e.Kind == Read && !strings.Contains(e.target, shell.RunTime) && insideAny(q.at.readable, e.target)
+	onlyReads := q.Line != nil && q.Line.ReadOnly
 	switch {
+	case e.leavesFence && !(readable && onlyReads):
+		return q.coverBeyondFence(e)
 	case !e.needsCover(),
 		e.via == shell.Operand && inWorkspace,
 		e.via != "" && e.Kind == Read && (inWorkspace || readable),
 		e.via == shell.Redirect && q.at.scratch(e.target):
 		return allow(byBuiltin, "")
+	case q.reach == readsRemotes:
+		return allow(byMode, "reversible mode allows known remote reads")
 	case e.winner != nil && e.winner.Action == Allow:
 		d := q.ruled(Allow, e.winner, "allowed by the")
 		return &d
@@ -233,11 +276,15 @@ func (q *inquiry) cover(e *judged) *Decision {
 		return allow(byBuiltin, "read-only commands inside the workspace need no approval")
 	case e.Kind == use && (freeTool(q.tool) || q.declaredReadOnly()):
 		return allow(byBuiltin, q.Tool+" needs no approval")
-	case e.Kind == Write && inWorkspace && (q.mode == AcceptEdits || q.mode == Auto):
+	case e.Kind == Write && inWorkspace && (q.mode == AcceptEdits || q.mode == Auto || q.mode == Reversible):
 		return allow(byMode, string(q.mode)+" mode allows edits inside the workspace")
+	case q.reach == withinFence:
+		return allow(byMode, "reversible mode allows commands that run fenced and captured")
+	case q.fencedCommandCould(e):
+		return allow(byMode, "reversible mode allows what a fenced command could do")
 	case q.HookAllowed:
 		return allow(byHook, "allowed by a hook")
-	case q.autoAllow && q.Confined && q.tool == "bash":
+	case q.autoAllow && q.Confined && q.tool == "bash" && q.reach == notApplicable:
 		return allow(byMode, "auto_allow covers commands that run confined and captured")
 	}
 	return nil

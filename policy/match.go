@@ -43,7 +43,7 @@ func compile(r Rule, at *places) *compiled {
 		c.name = newGlob(c.tool)
 	case r.bare():
 		c.specificity = 1
-	case c.tool == "bash":
+	case c.tool == "bash", c.tool == credentialsTool:
 		c.command, c.specificity = newCommandPattern(r.Specifier, r.Action), measure(squeeze(r.Specifier), "*")
 	case readTool(c.tool) || c.tool == "edit" || c.tool == "write":
 		c.path, c.specificity = newPathPattern(r, at), measure(r.Specifier, "*?[")
@@ -70,6 +70,9 @@ func (c *compiled) matches(e *subject, at *places) bool {
 	case c.command != nil:
 		if e.Kind != run {
 			return false
+		}
+		if c.Grant && e.command.APIWrite && strings.Contains(c.Specifier, "*") {
+			return false // it was given for a read
 		}
 		if c.Action == Allow {
 			return c.command.allows(e)

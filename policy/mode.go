@@ -12,6 +12,7 @@ type Mode string
 const (
 	Default     Mode = "default"           // ask
 	AcceptEdits Mode = "acceptEdits"       // allow edits inside the workspace
+	Reversible  Mode = "reversible"        // allow edits and fenced commands; ask about what cannot be undone
 	Plan        Mode = "plan"              // deny changes; allow read-only commands
 	ReadOnly    Mode = "readOnly"          // deny changes and every command
 	Auto        Mode = "auto"              // allow edits; a classifier decides the rest
@@ -26,6 +27,8 @@ func ParseMode(name string) (Mode, error) {
 		return Default, nil
 	case "acceptedits":
 		return AcceptEdits, nil
+	case "reversible":
+		return Reversible, nil
 	case "plan":
 		return Plan, nil
 	case "readonly":
@@ -37,7 +40,8 @@ func ParseMode(name string) (Mode, error) {
 	case "bypasspermissions", "alwaysapprove", "yolo":
 		return Bypass, nil
 	}
-	return "", fmt.Errorf("unknown permission mode %q: use default, acceptEdits, plan, readOnly, auto, dontAsk or bypassPermissions", name)
+	return "", fmt.Errorf("unknown permission mode %q: "+
+		"use default, acceptEdits, reversible, plan, readOnly, auto, dontAsk or bypassPermissions", name)
 }
 
 // Action is what a rule or a decision says to do.

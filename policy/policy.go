@@ -37,6 +37,8 @@ type Policy struct {
 	rules      index
 	// readRules are those that bear on reading a path; empty if none of them denies.
 	readRules []*compiled
+	// credentialRules let commands out of the fence. No other rule does.
+	credentialRules []*compiled
 }
 
 // New compiles cfg. It fails on an unknown mode or precedence, or a malformed rule.
@@ -57,6 +59,10 @@ func New(cfg Config) (*Policy, error) {
 			return nil, fmt.Errorf("%s: %w", describeRule(r), err)
 		}
 		c := compile(r, &p.at)
+		if c.tool == credentialsTool {
+			p.credentialRules = append(p.credentialRules, c)
+			continue
+		}
 		p.rules.add(c)
 		if readTool(c.tool) || c.tool == "*" {
 			p.readRules = append(p.readRules, c)

@@ -73,7 +73,8 @@ func (r Rule) String() string {
 // tool. Any other rule can only match a custom tool.
 func (r Rule) Builtin() bool {
 	tool := canonicalTool(r.Tool)
-	return builtinTool(tool) || tool == "mcptool" || strings.HasPrefix(tool, mcpPrefix) || strings.Contains(tool, "*")
+	return builtinTool(tool) || tool == "mcptool" || tool == credentialsTool ||
+		strings.HasPrefix(tool, mcpPrefix) || strings.Contains(tool, "*")
 }
 
 const mcpPrefix = "mcp__"
@@ -99,6 +100,9 @@ func (r Rule) check() error {
 	if r.Tool == "" || strings.ContainsFunc(r.Tool, func(c rune) bool { return !isNameRune(c) && c != '*' && c != '.' }) {
 		return errors.New("a rule is written Tool or Tool(specifier), such as Bash(git status)")
 	}
+	if canonicalTool(r.Tool) == credentialsTool && (r.bare() || r.Action != Allow) {
+		return errors.New("WithCredentials can only allow, and needs a command, as in WithCredentials(npm run e2e *)")
+	}
 	if r.bare() {
 		return nil
 	}
@@ -110,7 +114,7 @@ func (r Rule) check() error {
 		if _, ok := hostPattern(r); !ok {
 			return errors.New("name a host, as in WebFetch(domain:go.dev)")
 		}
-	case !builtinTool(tool) && tool != "mcptool":
+	case !builtinTool(tool) && tool != "mcptool" && tool != credentialsTool:
 		return fmt.Errorf("%s takes no specifier: those that do are Bash, Read, Edit, Write, Grep, Glob, LS, WebFetch, WebSearch, MCPTool, Agent and Skill", r.Tool)
 	}
 	return nil

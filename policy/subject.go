@@ -24,6 +24,7 @@ type subject struct {
 	// Of a shell line's effects.
 	via       shell.Via
 	removes   bool
+	onlyNamed bool // it is a word that looks like a path
 	command   *shell.Command
 	forms     []string
 	spellings []shell.Spelling
@@ -85,6 +86,9 @@ func lineSubject(tool string, e shell.Effect, at *places) subject {
 }
 
 func (e *subject) isPath() bool { return e.Kind == Read || e.Kind == Write }
+
+// spelledTarget is the target in the letter case that it was given in.
+func (e *subject) spelledTarget() string { return cmp.Or(e.Target, e.Path) }
 
 // unparsed reports whether nothing at all is known of the command.
 func (e *subject) unparsed() bool {

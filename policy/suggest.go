@@ -30,7 +30,7 @@ func (q *inquiry) explain(d *Decision, lacking []*judged) {
 	// No grant opens a protected path or answers for a run-time word.
 	_, doubt := q.doubt()
 	if !sound || doubt != nil || slices.ContainsFunc(q.effects, func(e judged) bool {
-		return q.mode != Bypass && e.Kind == Write && (q.at.protected(e.path) || q.at.protected(e.target))
+		return q.mode != Bypass && q.writesProtected(&e)
 	}) {
 		d.Suggest = nil
 	}

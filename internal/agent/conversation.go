@@ -18,6 +18,7 @@ type conversation struct {
 	log          *store.Writer
 	gate         *gate.Gate
 	controls     *Controls
+	toolbox      *Toolbox
 	instructions *instructions
 	resumed      bool
 
@@ -91,7 +92,16 @@ func (c *conversation) addPrompt(prompt model.Message) error {
 
 // deliver puts entries from the inbox into the conversation, followed by any change of mode.
 func (c *conversation) deliver(entries []session.Entry) error {
+	if err := c.gate.NoticeModeLimits(); err != nil {
+		return err
+	}
 	mode := c.controls.mode()
+	if mode == policy.Reversible && !c.gate.Fences() {
+		mode = policy.AcceptEdits
+	}
+	if mode == policy.Reversible {
+		c.toolbox.fenced.Store(true)
+	}
 	if note := modeNote(c.knownMode, mode); note != "" {
 		entries = append(entries, contextEntry(loop.Note(note)))
 	}
@@ -107,6 +117,11 @@ func (c *conversation) deliver(entries []session.Entry) error {
 	return nil
 }
 
+const reversibleNote = "Reversible mode is on: edits and commands run unasked, and commands are fenced, " +
+	"without the user's home or credentials and with only the hosts that the user allows. " +
+	"Give a push, a publish or a remote read (git fetch, gh pr view) a call of its own with literal arguments, " +
+	`and set sandbox_permissions to "with_credentials" for any other command that needs the user's credentials.`
+
 func modeNote(known, mode policy.Mode) string {
 	switch {
 	case known == mode:
@@ -115,8 +130,14 @@ func modeNote(known, mode policy.Mode) string {
 		return "Plan mode is on. Read and search, change nothing, then put your plan to the user with the plan tool."
 	case mode == policy.ReadOnly:
 		return "Read-only mode is on. You can read and search, but not write, run commands or reach the network."
+	case mode == policy.Reversible && (known == policy.Plan || known == policy.ReadOnly):
+		return "You may make changes again. " + reversibleNote
+	case mode == policy.Reversible:
+		return reversibleNote
 	case known == policy.Plan, known == policy.ReadOnly:
 		return "You may make changes again."
+	case known == policy.Reversible:
+		return "Reversible mode is off: commands no longer need with_credentials."
 	}
 	return ""
 }

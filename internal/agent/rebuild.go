@@ -109,6 +109,9 @@ func (c *conversation) recallInstructionsAndWords(log *session.Log, own []sessio
 			c.latestSystem = cmp.Or(entry.Settings.System, c.latestSystem)
 			c.loop.System = cmp.Or(c.loop.System, c.latestSystem)
 			c.knownMode = policy.Mode(entry.Settings.Mode)
+			if c.knownMode == policy.Reversible {
+				c.toolbox.fenced.Store(true)
+			}
 		case entry.Type == session.TypePrompt, entry.Steering:
 			c.heard(entry.Message.Text())
 		}

@@ -43,6 +43,9 @@ func (s subAgents) delegate(ctx context.Context, parent *gate.Caller, call int, 
 	if err != nil {
 		return "", err
 	}
+	if a.gate.Fences() {
+		system += "\n\n" + reversibleNote
+	}
 	child := a.models.newLoop(caller, chosen)
 	child.System = strings.TrimSpace(system + "\n\n" + subAgentPrompt + "\n\n" + role.Prompt)
 	task := loop.UserText(prompt)

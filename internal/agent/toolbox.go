@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/gate"
@@ -18,6 +19,9 @@ type Toolbox struct {
 	fixed      []gate.Tool // all but those of MCP servers, which come and go
 	extensions setup.Extensions
 	servers    servers
+	// fenced is set once the session has been in reversible mode. It stays, so that
+	// the tools' definitions change once, and not at each change of mode.
+	fenced atomic.Bool
 }
 
 // gather declares the tools, and returns notices about files that were passed over.
@@ -61,7 +65,19 @@ func (t *Toolbox) keepOnly(chosen []string) error {
 	return nil
 }
 
-func (t *Toolbox) tools() []gate.Tool { return append(slices.Clip(t.fixed), t.servers.tools()...) }
+func (t *Toolbox) tools() []gate.Tool {
+	all := slices.Concat(t.fixed, t.servers.tools())
+	if !t.fenced.Load() {
+		return all
+	}
+	bash := tools.FencedBash()
+	for i, tool := range t.fixed {
+		if tool.Name() == bash.Name() && !tool.Foreign() {
+			all[i] = bash
+		}
+	}
+	return all
+}
 
 // delegates reports whether the tool of this name starts a sub-agent.
 func (t *Toolbox) delegates(name string) bool {

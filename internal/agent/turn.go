@@ -147,6 +147,7 @@ func (t *turn) open(ctx context.Context, text string, images []model.Picture) er
 	}
 	a.models.ledger.NewTurn()
 	c.inbox.openSteering()
+	c.userWords.answer(a.Redact(c.loop.LastAnswer()))
 	if err := c.refreshInstructions(); err != nil {
 		return err
 	}

@@ -249,5 +249,5 @@ func (f *layer) disableBypass(line int) {
 
 // mayNotSet reports whether mode is one that this file can never choose, trusted or not.
 func (f *layer) mayNotSet(mode policy.Mode) bool {
-	return f.scope == policy.Project && (mode == policy.Bypass || mode == policy.Auto)
+	return f.scope == policy.Project && (mode == policy.Bypass || mode == policy.Auto || mode == policy.Reversible)
 }

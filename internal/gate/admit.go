@@ -93,6 +93,7 @@ func (g *Gate) admit(ctx context.Context, r *request) (*admission, *Refusal) {
 		admitted.end()
 		return nil, unlogged(err)
 	}
+	g.tempFiles.add(g.newTempPaths(r.effects))
 	return admitted, nil
 }
 

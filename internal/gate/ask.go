@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/setup"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -35,6 +34,8 @@ type Question struct {
 	Taint     string
 	Sandbox   string
 	Undoable  bool
+	Lasting   string
+	Spared    bool
 }
 
 // Answer is the person's answer.
@@ -180,8 +181,10 @@ func (g *Gate) question(r *request, v verdict) Question {
 		Suggest:   slices.Clone(v.Suggest),
 		Taint:     v.taint,
 		Sandbox:   v.sandbox,
-		Undoable:  !r.traits.foreign && !r.fetchesUntrusted() && v.sandbox != setup.ProfileOff,
+		Lasting:   r.lasting(v),
+		Spared:    g.wouldBeSpared(r, v),
 	}
+	q.Undoable = q.Lasting == ""
 	switch {
 	case r.plan != nil:
 		q.Kind = AboutPlan

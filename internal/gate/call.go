@@ -87,7 +87,7 @@ func (c *call) resolve(ctx context.Context) *Refusal {
 	if c.effects.Command == "" {
 		return nil
 	}
-	if err := c.gate.NoticeOnce(c.gate.Sandbox().Notices...); err != nil {
+	if err := errors.Join(c.gate.NoticeOnce(c.gate.Sandbox().Notices...), c.gate.NoticeModeLimits()); err != nil {
 		return overtaken(err)
 	}
 	return nil

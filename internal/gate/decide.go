@@ -5,10 +5,11 @@ import (
 	"github.com/belay/belay/policy"
 )
 
-// Who can decide, as the log names them. The policy adds rule, grant and mode.
+// Who can decide, as the log names them. The policy adds rule.
 const (
 	byBuiltin    = "builtin"
 	byGrant      = "grant"
+	byMode       = "mode"
 	byHook       = "hook"
 	byGuard      = "guard"
 	byClassifier = "classifier"
@@ -42,15 +43,20 @@ func (g *Gate) decide(r *request) verdict {
 		v.override(policy.Ask, byBuiltin, "the agent asks to leave plan mode and carry out this plan")
 		return v
 	}
-	v.Decision = active.Decide(g.policyCall(r))
+	call := g.policyCall(r)
+	if g.Fences() || r.recorded != nil { // a cassette runs nothing, so it needs no fence
+		call.FenceLets = g.fenceLets
+	}
+	v.Decision = active.Decide(call)
+	g.settleCredentials(&v.Decision, r.effects)
 	applyHook(r, &v)
 	if v.Action != policy.Deny {
 		g.guards.apply(r, &v)
 	}
-	if r.effects.Command != "" {
-		v.sandbox = g.workspace.Confinement(g.command(r.effects, v.ConfineReadOnly))
-	}
 	applyConsent(r, &v)
+	if r.effects.Command != "" {
+		v.sandbox = g.workspace.Confinement(fence(g.command(r.effects, v.ConfineReadOnly), v))
+	}
 	if r.recorded != nil {
 		r.recorded.apply(&v)
 	}
@@ -75,17 +81,22 @@ func applyConsent(r *request, v *verdict) {
 	if ownCall || allowedAtTheirWish {
 		v.override(policy.Allow, byUser, "the user's own call")
 	}
+	if ownCall {
+		v.Fenced = false
+		v.RemoteRead = false
+	}
 }
 
 // policyCall describes a request to the policy.
 func (g *Gate) policyCall(r *request) policy.Call {
 	call := policy.Call{
-		Tool:        r.entry.Tool,
-		Subject:     r.effects.Subject,
-		Effects:     r.effects.list,
-		Escalated:   r.effects.Escalate,
-		HookAllowed: r.hook.Action == policy.Allow || r.consent == personAsked,
-		ReadOnly:    r.traits.foreign && r.traits.class == Reads,
+		Tool:            r.entry.Tool,
+		Subject:         r.effects.Subject,
+		Effects:         r.effects.list,
+		Escalated:       r.effects.Escalate,
+		WithCredentials: r.effects.WithCredentials,
+		HookAllowed:     r.hook.Action == policy.Allow || r.consent == personAsked,
+		ReadOnly:        r.traits.foreign && r.traits.class == Reads,
 	}
 	if r.effects.Command != "" {
 		call.Line = &r.effects.line
@@ -112,5 +123,10 @@ func (g *Gate) Preview(toolName string, intent Intent) policy.Decision {
 	if intent.Command != "" {
 		call.Confined = g.Sandbox().Profile != setup.ProfileOff && !g.command(r.effects, false).Unconfined
 	}
-	return g.policy.Load().Decide(call)
+	if !g.sandboxIsOff() && !g.PowerShell() {
+		call.FenceLets = g.fenceLets
+	}
+	decision := g.policy.Load().Decide(call)
+	g.settleCredentials(&decision, r.effects)
+	return decision
 }

@@ -68,6 +68,7 @@ func (g *Gate) resolveCommand(effects *resolvedEffects, shellDir *shellDir) erro
 		return err
 	}
 	effects.line = shell.Analyze(effects.Command, shell.Env{Dir: effects.dir, Home: g.setup.UserHome})
+	g.excuseOwnTempFiles(effects)
 	if !g.log.Header.DryRun {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/gate/hook"
 	"github.com/belay/belay/internal/lock"
 	"github.com/belay/belay/internal/setup"
+	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/store/cassette"
 	"github.com/belay/belay/internal/wasm"
@@ -58,6 +59,9 @@ type Gate struct {
 	workspace *workspace.Workspace
 	hooks     *hook.Runner
 	guards    *guards
+	// repository is the one that the run began in. Any other may be a fenced command's work.
+	repository shell.Repository
+	tempFiles  tempFiles
 
 	policy   atomic.Pointer[activePolicy]
 	lastCall atomic.Int64
@@ -71,6 +75,7 @@ type Gate struct {
 type activePolicy struct {
 	*policy.Policy
 	setup.Controls
+	readable []string
 }
 
 // New returns a gate. Give it controls with SetControls before its first call.
@@ -82,6 +87,7 @@ func New(cfg Config) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	g.repository = shell.FindRepository(cfg.Setup.Dir)
 	g.hooks = g.newHookRunner()
 	g.guards = newGuards(cfg.Setup, g.foundInWorkspace)
 	return g, nil
@@ -93,11 +99,12 @@ func (g *Gate) Close() error { return g.workspace.Close() }
 // SetControls puts a mode and rules in force for the calls not yet decided, if they are
 // sound. readable lists further directories that may be read without approval.
 func (g *Gate) SetControls(controls setup.Controls, readable []string) error {
-	compiled, err := g.setup.Policy(controls, append([]string{g.workspace.OutputDir()}, readable...))
+	readable = append([]string{g.workspace.OutputDir()}, readable...)
+	compiled, err := g.setup.Policy(controls, readable)
 	if err != nil {
 		return err
 	}
-	g.policy.Store(&activePolicy{compiled, controls})
+	g.policy.Store(&activePolicy{compiled, controls, readable})
 	if compiled.HasReadDeny() {
 		g.workspace.SetReadDenied(compiled.ReadDenied)
 	} else {

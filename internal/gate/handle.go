@@ -29,7 +29,9 @@ type Handle struct {
 	touched   []session.Touch
 	notes     []string
 	untrusted bool
-	turnEnd   error
+	// noteOnFailure joins the notes if the command fails.
+	noteOnFailure string
+	turnEnd       error
 }
 
 // approvedEffects are effects with the verdict that allowed them.

@@ -104,6 +104,10 @@ func (g *Gate) deniedToRead() func(path string) bool {
 func (h *Handle) hiddenBelow(start string, actions ...policy.Action) func(path string) bool {
 	active, tool := h.gate.policy.Load(), h.call.entry.Tool
 	denied := h.gate.deniedToRead()
+	if closed := h.closedToFence(); closed != nil {
+		deniedByRule := denied
+		denied = func(path string) bool { return closed(path) || deniedByRule(path) }
+	}
 	hides := func(rule policy.Rule) bool { return slices.Contains(actions, rule.Action) }
 	hidesMoreThanDenied := func(rule policy.Rule) bool {
 		asksAboutReads := strings.EqualFold(rule.Tool, string(policy.Read)) && rule.Action == policy.Ask

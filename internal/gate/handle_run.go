@@ -35,6 +35,7 @@ func (h *Handle) Run(ctx context.Context, line string, limits Limits) (Ran, erro
 		return Ran{}, err
 	}
 	command.Timeout = limits.Command
+	h.prepareRemoteRead(&command, approved.resolvedEffects)
 	ran, err := h.change.Run(ctx, command, workspace.RunOptions{
 		Show:      func(text string) { h.gate.host.ShowOutput(h.call.entry.Number, text) },
 		JobLimit:  limits.Job,
@@ -44,6 +45,9 @@ func (h *Handle) Run(ctx context.Context, line string, limits Limits) (Ran, erro
 		return ran, h.fromWorkspace(err)
 	}
 	h.untrusted = h.untrusted || approved.line.Network
+	if ran.Code != 0 && h.noteOnFailure != "" {
+		h.note(h.noteOnFailure)
+	}
 	if note := h.call.caller.shell.follow(command.Dir, ran.Dir); note != "" {
 		h.note("[" + note + "]")
 	}
@@ -56,7 +60,7 @@ func (h *Handle) approvedCommand(line string) (workspace.Command, approvedEffect
 		return workspace.Command{}, approvedEffects{}, errors.New("that command line was not approved for this call")
 	}
 	approved := h.approved[i]
-	command := h.gate.command(approved.resolvedEffects, approved.verdict.ConfineReadOnly)
+	command := fence(h.gate.command(approved.resolvedEffects, approved.verdict.ConfineReadOnly), approved.verdict)
 	if h.gate.workspace.Confinement(command) != approved.verdict.sandbox {
 		return command, approved,
 			errors.New("The sandbox was changed after this command was approved, so it did not run. Send it again.")

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -23,7 +24,8 @@ func (h *Handle) Fetch(ctx context.Context) (string, error) {
 			err = h.Request(ctx, Intent{Subject: next.String(), URL: next.String()})
 		}
 		redirected = true
-		return h.gate.policy.Load().namesHost(next.Hostname()), err
+		host := next.Hostname()
+		return h.gate.policy.Load().namesHost(host) || h.personAllowedAddress(host), err
 	})
 	if err != nil {
 		return "", err
@@ -35,6 +37,15 @@ func (h *Handle) Fetch(ctx context.Context) (string, error) {
 		h.note("[the page is longer; only its start was read]")
 	}
 	return page.Text, nil
+}
+
+// personAllowedAddress reports whether the person said yes to the latest URL, and could see from it where
+// it leads. A yes to a name such as example.com is no yes to a private address that it resolves to.
+func (h *Handle) personAllowedAddress(host string) bool {
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	_, err := netip.ParseAddr(host)
+	showsAddress := err == nil || host == "localhost" || strings.HasSuffix(host, ".localhost")
+	return showsAddress && h.approved[len(h.approved)-1].verdict.By == byUser
 }
 
 // namesHost reports whether a rule that can let a fetch through names this very host.

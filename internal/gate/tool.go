@@ -43,9 +43,11 @@ type Intent struct {
 	Reads, Writes []string // paths, relative to the launch directory or absolute
 	Command       string
 	Escalate      bool // run Command outside the sandbox
-	Background    bool
-	URL           string
-	Query         string // for the web search service
+	// WithCredentials asks that Command not be fenced by reversible mode.
+	WithCredentials bool
+	Background      bool
+	URL             string
+	Query           string // for the web search service
 
 	replaces []string // clean absolute paths that are written without following any link
 }
@@ -107,6 +109,9 @@ func (t Tool) Name() string { return t.shown.Name }
 
 // Delegates reports whether the tool starts a sub-agent.
 func (t Tool) Delegates() bool { return t.class == Delegates }
+
+// Foreign reports whether the tool is an MCP server's or the host's.
+func (t Tool) Foreign() bool { return t.foreign }
 
 // MainAgentOnly reports whether the tool is kept from sub-agents.
 func (t Tool) MainAgentOnly() bool { return t.mainAgentOnly }

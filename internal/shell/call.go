@@ -205,6 +205,8 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 		}
 		return stays(at)
 	}
+	s.Consequence = consequenceOf(args)
+	s.APIWrite = apiCallMayWrite(args)
 	if u, ok := unwrap(args); ok {
 		return w.wrapped(s, args, u, at, in)
 	}
@@ -215,7 +217,11 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 		operands = slices.DeleteFunc(slices.Clone(operands), func(a arg) bool { return strings.Contains(a.text, in.placeholder) })
 	}
 	w.addExpandedForm(s, args, at)
+	w.namePaths(name, operands, at)
 	s.Suggest = suggestion(args, in)
+	s.RemoteRead = direct && readsRemotely(args)
+	s.words = args
+	s.at = at
 	switch name {
 	case "cd", "pushd", "popd":
 		result, readOnly := w.changeDir(name, operands, at)
@@ -231,7 +237,7 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 			w.gitChanges++
 		}
 	default:
-		s.ReadOnly = w.operands(name, operands, at) && direct
+		s.ReadOnly = (w.operands(name, operands, at) || w.queriesToolchain(name, operands, at)) && direct
 	}
 	return stays(at)
 }

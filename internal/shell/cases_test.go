@@ -114,11 +114,13 @@ func TestSpecifiedCasesHold(t *testing.T) {
 	}
 }
 
-// commandCases reads commands.txt: a JSON line sets the rules for the "want line" entries under it.
-func commandCases(t testing.TB) []testCase {
+func commandCases(t testing.TB) []testCase { return casesIn(t, "commands.txt") }
+
+// casesIn reads a file of cases: a JSON line sets the rules for the "want line" entries under it.
+func casesIn(t testing.TB, name string) []testCase {
 	var cases []testCase
 	var rules testCase
-	for _, line := range readLines(t, "commands.txt") {
+	for _, line := range readLines(t, name) {
 		if strings.HasPrefix(line, "{") {
 			rules = testCase{Tool: "bash"}
 			if err := json.Unmarshal([]byte(line), &rules); err != nil {

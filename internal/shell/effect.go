@@ -1,5 +1,7 @@
 package shell
 
+import "strings"
+
 // RunTime stands for text that is only known when the line runs, in the Path
 // of an [Effect] and in the Forms of a [Command].
 const RunTime = "\x00"
@@ -55,8 +57,30 @@ type Command struct {
 	Inert bool
 	// TooComplex marks a line beyond the limits of analysis. It is always asked about.
 	TooComplex bool
+	// Consequence is set for a command that is known to act where no rewind reaches.
+	Consequence Consequence
+	// APIWrite marks a call of an API that may write, though its first words are those of a read.
+	APIWrite bool
+	// RemoteRead marks a command that the table of remote reads lists, with all its options.
+	RemoteRead bool
 	// Suggest is the specifier to offer for "always allow", if a sound one exists.
 	Suggest string
+
+	// words is what it starts, behind its wrappers; nil for a wrapper or for what was not understood.
+	words []arg
+	// at is where it may start.
+	at dirs
+}
+
+// Name is the command's first words, enough to tell it from the others on its line.
+func (c *Command) Name() string {
+	words := strings.Fields(c.Text)
+	for i, word := range words {
+		if i == 3 || i > 1 && strings.ContainsAny(word[:1], `-"'$`) {
+			return strings.Join(words[:i], " ")
+		}
+	}
+	return c.Text
 }
 
 // A Spelling is a text that an allow pattern may match, provided that the

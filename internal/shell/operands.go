@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -98,9 +99,18 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 			files = []value{{text: "."}}
 		}
 	case editsStream:
+		if w.hasEmptySuffix(files, dir) {
+			files = files[1:]
+		}
 		return sortSed(p, dropFirst("-e -f --expression --file"), &files)
 	case runsFilter:
 		dropFirst("-f --from-file")
+	case filtersJSON:
+		return sortJQ(p)
+	case formatsDate: // any operand but a format sets the clock
+		return !p.unknown && !slices.ContainsFunc(files, func(v value) bool { return !strings.HasPrefix(v.text, "+") })
+	case takesNothing:
+		return !p.unknown && len(files) == 0
 	case readsThenWrites:
 		if len(files) > 1 {
 			p.writes, files = append(p.writes, files[1:]...), files[:1]
@@ -141,6 +151,17 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 	}
 	p.reads = append(p.reads, files...)
 	return !p.unknown
+}
+
+// hasEmptySuffix reports whether sed's operands are those of BSD's -i with an empty suffix. GNU's sed
+// would take the script that follows for a file, so that must not be one.
+func (w *walker) hasEmptySuffix(operands []value, dir string) bool {
+	if w.noDisk || len(operands) < 3 || operands[0].text != "" {
+		return false
+	}
+	path, _ := w.locate(dir, operands[1].text)
+	_, err := os.Lstat(path)
+	return err != nil && !strings.Contains(path, RunTime)
 }
 
 // assignsInFormat finds %n, with which Bash's printf sets a variable.

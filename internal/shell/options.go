@@ -24,6 +24,16 @@ func (p parsed) has(names string) bool {
 	return slices.ContainsFunc(p.options, func(o option) bool { return listed(names, o.name) })
 }
 
+// valuesOf returns the values that the options with these names were given.
+func (p parsed) valuesOf(names string) (values []string) {
+	for _, o := range p.options {
+		if listed(names, o.name) {
+			values = append(values, o.value)
+		}
+	}
+	return values
+}
+
 func (s syntaxOf) parse(values []value) parsed {
 	var p parsed
 	for i := 0; i < len(values); i++ {

@@ -9,6 +9,9 @@ import (
 	"github.com/belay/belay/internal/git/gitconfig"
 )
 
+// lfsFilters are what git lfs install writes into a config.
+var lfsFilters = []string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
+
 // gitRunsPrograms reports whether the repository around dir is set up so that a query starts a program.
 func (w *walker) gitRunsPrograms(dir string) bool {
 	if runs, ok := w.gitConfigs[dir]; ok || w.noDisk {
@@ -83,7 +86,7 @@ func gitDirRunsPrograms(gitDir string) bool {
 			name := section + key[strings.LastIndexByte(key, '.'):] // without its subsection
 			switch {
 			case listed("false no off 0", strings.ToLower(value)) && section != "filter" && name != "core.hookspath":
-			case section == "filter" && name != "filter.required" && !slices.Contains([]string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}, value),
+			case section == "filter" && name != "filter.required" && !slices.Contains(lfsFilters, value),
 				listed("include includeif pager", section),
 				listed("core.fsmonitor core.pager core.alternaterefscommand diff.external diff.textconv diff.command gpg.program log.showsignature hook.command", name),
 				name == "core.worktree" && !strings.Contains(gitDir, "modules"),

@@ -22,7 +22,10 @@ type Env struct {
 
 // An Analysis is what a line will do, as far as its text shows.
 type Analysis struct {
-	Effects  []Effect
+	Effects []Effect
+	// Named holds the words of other programs that look like paths. They are guesses, and no rule is tried on them.
+	Named []Effect
+
 	ReadOnly bool // every command is in the read-only table and nothing is written
 	GitOnly  bool // git may change something, and nothing else on the line can
 	Network  bool // it names a program that uses the network
@@ -40,7 +43,7 @@ func Analyze(line string, env Env) Analysis {
 		// What was understood still counts, so that a deny stays a deny.
 		w.emit(&Command{Text: line, Forms: [][]string{{line}, {RunTime}}, TooComplex: true})
 	}
-	a := Analysis{Effects: w.effects, Network: w.network, Sudo: w.sudo}
+	a := Analysis{Effects: w.effects, Named: w.named, Network: w.network, Sudo: w.sudo}
 	changes := 0
 	for _, e := range w.effects {
 		if e.Kind == Write && e.Via != Guess || e.Runs() && !e.Command.ReadOnly {
@@ -50,6 +53,16 @@ func Analyze(line string, env Env) Analysis {
 	a.ReadOnly = changes == 0
 	a.GitOnly = w.gitChanges > 0 && changes == w.gitChanges
 	return a
+}
+
+// Lasting returns the first command that is known to act where no rewind reaches, or nil.
+func (a Analysis) Lasting() *Command {
+	for _, e := range a.Effects {
+		if e.Kind == Run && e.Command.Consequence != "" {
+			return e.Command
+		}
+	}
+	return nil
 }
 
 // Quote joins argv into a line that runs exactly those words.

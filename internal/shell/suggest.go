@@ -5,45 +5,121 @@ import (
 	"strings"
 )
 
+// What the suggestions go by. Lists are separated by blanks.
+const (
+	destructive = "rm rmdir unlink mv cp ln dd shred truncate tee install chmod chown chgrp kill pkill killall mkfs " +
+		"mount umount shutdown reboot rsync scp curl wget nc http https xh sed find tar crontab export declare alias " +
+		"set shopt hash rimraf"
+	interpreters = "sh bash dash zsh ksh ash mksh fish pwsh node deno ruby perl php lua tclsh osascript Rscript " +
+		"awk gawk mawk psql mysql mariadb mongosh redis-cli sqlite3 source . java tsx ts-node zx"
+	launchers = "npx bunx pnpx uvx pipx sudo doas su env xargs exec command builtin ssh watch parallel trap timeout " +
+		"time nice nohup stdbuf setsid flock strace"
+	riskySubcommands = "push reset clean restore checkout rebase config rm rmi prune delete destroy apply publish " +
+		"uninstall remove exec x dlx run tool filter-branch bisect submodule drop clear"
+	// subcommandGroups say nothing without the word that follows them.
+	subcommandGroups = "npm/run pnpm/run yarn/run bun/run git/stash git/remote git/worktree go/mod " +
+		"docker/compose docker/container docker/image docker/volume docker/system " +
+		"podman/compose podman/container podman/image podman/volume podman/system"
+	// packageSelectors choose a package of a monorepo, before the script's name.
+	packageSelectors = "pnpm/--filter pnpm/-F pnpm/-C pnpm/--dir bun/--filter npm/-w npm/--workspace npm/--prefix " +
+		"yarn/workspace yarn/--cwd"
+)
+
 // suggestion returns the specifier to offer for "always allow", or "".
 func suggestion(args []arg, in invocation) string {
-	const (
-		destructive = "rm rmdir unlink mv cp ln dd shred truncate tee install chmod chown chgrp kill pkill killall mkfs mount umount shutdown reboot rsync scp curl wget nc " +
-			"sed find tar crontab export declare alias set shopt hash"
-		interpreters = "sh bash dash zsh ksh ash mksh fish pwsh node deno ruby perl php lua tclsh osascript Rscript awk gawk mawk psql mysql sqlite3 source . java"
-		launchers    = "npx bunx pnpx uvx pipx sudo doas su env xargs exec command builtin ssh watch parallel trap timeout time nice nohup stdbuf setsid flock strace"
-		risky        = "push reset clean restore checkout rebase config rm rmi prune delete destroy apply publish uninstall remove exec x dlx run tool filter-branch bisect submodule"
-	)
 	name := programName(args[0].text)
-	words := texts(args)
-	plain := func(i int) bool {
-		return i < len(args) && args[i].raw == words[i] && words[i][0] != '-' && !strings.ContainsAny(words[i], "*?[$")
-	}
-	interpreter := listed(interpreters, name) || strings.HasPrefix(name, "python")
+	readsProgram := in.input != nil || !slices.ContainsFunc(texts(args[1:]), func(word string) bool {
+		return !strings.HasPrefix(word, "-") || word == "--version"
+	})
 	switch {
-	case in.moreArgs || !plain(0) || name == "eval":
+	case in.moreArgs || !plainWord(args, 0) || name == "eval":
 		return ""
-	case interpreter && (in.input != nil || !slices.ContainsFunc(words[1:], func(w string) bool { return !strings.HasPrefix(w, "-") || w == "--version" })):
+	case isInterpreter(name) && readsProgram:
 		return "" // its program is on standard input, which no rule sees
-	case interpreter || listed(destructive, name) || listed(launchers, name) || strings.HasPrefix(name, "mkfs."):
-		return exactly(args)
-	case !listed(withSubcommands, name):
-		return words[0] + " *"
-	case !plain(1):
+	}
+	length := prefixLength(args)
+	if length == 0 {
 		return exactly(args)
 	}
-	n := 2
+	return strings.Join(texts(args[:length]), " ") + " *"
+}
+
+func isInterpreter(name string) bool {
+	return listed(interpreters, name) || strings.HasPrefix(name, "python")
+}
+
+// plainWord reports whether the word at i is no option, and means the same in a rule as in the line.
+func plainWord(args []arg, i int) bool {
+	return i < len(args) && unquoted(args[i]) && args[i].text[0] != '-'
+}
+
+func unquoted(a arg) bool {
+	return a.raw == a.text && a.text != "" && !strings.ContainsAny(a.text, "*?[$")
+}
+
+// prefixLength returns how many words say what a command does whatever follows them, or 0 if only all of them do.
+func prefixLength(args []arg) int {
+	name, words := programName(args[0].text), texts(args)
+	if runner := runnerLength(words); runner > 0 {
+		return prefixBehind(args, runner)
+	}
 	switch {
-	case listed("npm pnpm yarn bun", name) && words[1] == "run",
-		listed("gh glab aws gcloud az", name), listed("docker podman", name) && listed("compose container image volume system", words[1]),
-		name == "git" && listed("stash remote worktree", words[1]), name == "go" && words[1] == "mod":
-		if n = 3; !plain(2) || listed(risky+" drop clear", words[2]) {
-			return exactly(args)
+	case isInterpreter(name), listed(destructive, name), listed(launchers, name), strings.HasPrefix(name, "mkfs."),
+		apiCallMayWrite(args):
+		return 0
+	case len(words) > 3 && listed(packageSelectors, name+"/"+words[1]) && unquoted(args[2]):
+		if length := prefixLength(append(args[:1:1], args[3:]...)); length > 1 {
+			return length + 2
 		}
-	case listed(risky, words[1]), name == "git" && listed("branch tag", words[1]):
-		return exactly(args)
+		return 0
+	case name == "git" && len(words) > 2 && words[1] == "checkout" && words[2] == "-b":
+		return 3
+	case listed(serviceClients, name):
+		return servicePrefix(args)
+	case !listed(withSubcommands, name):
+		return 1
+	case !plainWord(args, 1):
+		return 0
+	case listed(subcommandGroups, name+"/"+words[1]):
+		if !plainWord(args, 2) || listed(riskySubcommands, words[2]) {
+			return 0
+		}
+		return 3
+	case listed(riskySubcommands, words[1]), name == "git" && listed("branch tag", words[1]):
+		return 0
 	}
-	return strings.Join(words[:n], " ") + " *"
+	return 2
+}
+
+// prefixBehind keeps a runner together with the program that it starts.
+func prefixBehind(args []arg, runner int) int {
+	if !plainWord(args, runner) || slices.ContainsFunc(args[:runner], func(a arg) bool { return !unquoted(a) }) {
+		return 0
+	}
+	if length := prefixLength(args[runner:]); length > 0 {
+		return runner + length
+	}
+	return 0
+}
+
+// servicePrefix runs up to the verb, so that a grant for a read covers no write.
+func servicePrefix(args []arg) int {
+	name := programName(args[0].text)
+	if callsAPI(name, args[1:]) && plainWord(args, 2) {
+		return 3
+	}
+	for i := 1; plainWord(args, i); i++ {
+		word := args[i].text
+		verb, _, _ := strings.Cut(word[strings.LastIndexByte(word, ':')+1:], "-")
+		switch {
+		case listed(verbsAsNouns, name+"/"+word):
+		case listed(riskySubcommands, verb):
+			return 0
+		case listed(readingVerbs, verb), listed(writingVerbs, verb), i == 1 && listed(localVerbs, verb):
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // exactly returns the command as a specifier that matches nothing else, or "".

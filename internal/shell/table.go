@@ -19,6 +19,9 @@ const (
 	searchesFiles        // a pattern, then files
 	editsStream          // sed
 	runsFilter           // a program, then files
+	filtersJSON          // jq
+	formatsDate          // date
+	takesNothing         // an operand would set something
 	readsThenWrites      // an input, then an output
 	writesFiles
 	setsAttribute // a mode or an owner, then files
@@ -72,6 +75,43 @@ func readOnlyProgram(name string) (program, bool) {
 		return known(namesThings, "LP", "")
 	case "which":
 		return known(namesThings, "as", "all")
+	case "sleep", "whoami", "nproc", "basename", "dirname":
+		return known(namesThings, "", "")
+	case "seq":
+		return known(namesThings, "ws:", "")
+	case "uname":
+		return known(namesThings, "amnoprsv", "")
+	case "id":
+		return known(namesThings, "gGnru", "")
+	case "type":
+		return known(namesThings, "apPt", "")
+	case "hostname":
+		return known(takesNothing, "s", "")
+	case "date":
+		return known(formatsDate, "uRI?r<f<", "utc iso-8601 rfc-3339: rfc-email date: reference< file<")
+	case "jq":
+		return known(filtersJSON, "acCejMnrRsSf<", "from-file< indent: arg: argjson: raw-output join-output compact-output "+
+			"sort-keys slurp null-input raw-input exit-status tab monochrome-output ascii-output")
+	case "nl":
+		return known(readsFiles, "b:i:n:s:v:w:", "")
+	case "tac", "rev", "cksum", "md5sum", "sha1sum", "sha256sum", "sha512sum":
+		return known(readsFiles, "", "")
+	case "shasum":
+		return known(readsFiles, "a:", "")
+	case "readlink", "realpath":
+		return known(readsFiles, "efm", "")
+	case "cmp":
+		return known(readsFiles, "bls", "")
+	case "comm":
+		return known(readsFiles, "123", "")
+	case "paste":
+		return known(readsFiles, "sd:", "")
+	case "column":
+		return known(readsFiles, "ts:", "")
+	case "base64":
+		return known(readsFiles, "dDw:", "decode")
+	case "od":
+		return known(readsFiles, "abcdoxvA:j:N:t:", "")
 	case "tr":
 		return known(namesThings, "cCdst", "complement delete squeeze-repeats truncate-set1")
 	case "ls":
@@ -117,10 +157,9 @@ func readOnlyProgram(name string) (program, bool) {
 // changingProgram lists programs that always need cover, but whose operands are known to be paths.
 func changingProgram(name string) (program, bool) {
 	switch name {
-	case "less", "more", "bat", "tac", "rev", "file", "readlink", "realpath", "cmp", "comm", "expand", "zcat", "bzcat", "xzcat",
-		"md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum", "cksum", "paste", "column":
+	case "less", "more", "bat", "file", "expand", "zcat", "bzcat", "xzcat":
 		return known(readsFiles, "", "")
-	case "nl", "od", "hexdump", "strings", "base64", "base32", "fold":
+	case "hexdump", "strings", "base32", "fold":
 		return known(readsFiles, "w:n:t:A:N:j:", "")
 	case "tar", "zip", "gzip", "bzip2", "xz", "zstd", "rsync", "scp", "openssl", "yq", "vi", "vim", "nano":
 		return known(mayReadFiles, "", "")
@@ -132,8 +171,6 @@ func changingProgram(name string) (program, bool) {
 		return readOnlyProgram("grep")
 	case "awk", "gawk", "mawk":
 		return known(runsFilter, "F:v:f<", "")
-	case "jq":
-		return known(runsFilter, "f<", "from-file< indent: arg: argjson:")
 	case "source", ".":
 		return known(sourcesFile, "", "")
 	case "tee":

@@ -38,6 +38,7 @@ type walker struct {
 	noDisk  bool
 	effects []Effect
 	seen    map[Effect]bool
+	named   []Effect
 
 	// Of the script being walked, which may be one inside sh -c.
 	text     string

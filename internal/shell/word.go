@@ -19,6 +19,7 @@ type arg struct {
 	runTime  bool
 	certain  bool // patterns holds every value that it can take
 	splits   bool // it may become several words
+	end      int  // its end's offset in the script; 0 if it does not stand there as one word
 }
 
 func literal(text string) arg {
@@ -53,7 +54,9 @@ func (w *walker) words(words []*syntax.Word, at dirs) []arg {
 		split := *word
 		if raw := w.source(word); !strings.Contains(raw, "{") || !syntax.SplitBraces(&split) ||
 			!slices.ContainsFunc(split.Parts, func(p syntax.WordPart) bool { _, ok := p.(*syntax.BraceExp); return ok }) {
-			args = append(args, w.word(word, raw, at))
+			a := w.word(word, raw, at)
+			a.end = int(word.End().Offset())
+			args = append(args, a)
 			continue
 		}
 		start := len(args)

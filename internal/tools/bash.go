@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,23 +41,52 @@ func (args bashArgs) limits() gate.Limits {
 	return gate.Limits{Command: seconds(defaultTimeout), Job: gate.DefaultJobLimit}
 }
 
-func bash() gate.Tool {
+// The values of sandbox_permissions.
+const (
+	useDefault       = "use_default"
+	requireEscalated = "require_escalated"
+	withCredentials  = "with_credentials"
+)
+
+// The schemas of sandbox_permissions. Any change to a tool's definition misses the
+// prompt cache, so the second is only shown to sessions that have a use for it.
+const (
+	usualPermissions = `{"type":"string","enum":["use_default","require_escalated"],` +
+		`"description":"require_escalated asks the user to run it outside the sandbox, after the sandbox refused it"}`
+	fencedPermissions = `{"type":"string","enum":["use_default","with_credentials","require_escalated"],` +
+		`"description":"with_credentials asks the user to run it with their home, credentials and network; ` +
+		`require_escalated asks to run it outside the sandbox, after the sandbox refused it"}`
+)
+
+func bash() gate.Tool { return bashWith(usualPermissions) }
+
+// FencedBash is the bash tool as a session in reversible mode sees it.
+func FencedBash() gate.Tool { return bashWith(fencedPermissions) }
+
+func (args bashArgs) intent() (gate.Intent, error) {
+	if strings.TrimSpace(args.Command) == "" {
+		return gate.Intent{}, errors.New("command is empty.")
+	}
+	if !slices.Contains([]string{"", useDefault, requireEscalated, withCredentials}, args.Permissions) {
+		return gate.Intent{}, errors.New(`sandbox_permissions must be "require_escalated" or "with_credentials", or left out.`)
+	}
+	return gate.Intent{
+		Subject:         args.Command,
+		Command:         args.Command,
+		Background:      args.Background,
+		Escalate:        args.Permissions == requireEscalated,
+		WithCredentials: args.Permissions == withCredentials,
+	}, nil
+}
+
+func bashWith(permissions string) gate.Tool {
 	return gate.Declare(gate.Spec[bashArgs]{
 		Tool: shown("bash", "Run a shell command, with no stdin or terminal. The directory carries over between calls; variables do not.", `
 "command":{"type":"string"},
 "timeout":{"type":"number","description":"Seconds, default 120"},
 "run_in_background":{"type":"boolean","description":"For servers and long work; follow it with job"},
-"sandbox_permissions":{"type":"string","enum":["use_default","require_escalated"],"description":"require_escalated asks the user to run it outside the sandbox, after the sandbox refused it"}`, "command"),
-		Effects: func(args bashArgs) (gate.Intent, error) {
-			if strings.TrimSpace(args.Command) == "" {
-				return gate.Intent{}, errors.New("command is empty.")
-			}
-			escalate := args.Permissions == "require_escalated"
-			if !escalate && args.Permissions != "" && args.Permissions != "use_default" {
-				return gate.Intent{}, errors.New(`sandbox_permissions must be "require_escalated", or left out.`)
-			}
-			return gate.Intent{Subject: args.Command, Command: args.Command, Background: args.Background, Escalate: escalate}, nil
-		},
+"sandbox_permissions":`+permissions, "command"),
+		Effects: bashArgs.intent,
 		Perform: func(ctx context.Context, h *gate.Handle, args bashArgs) (gate.Output, error) {
 			ran, err := h.Run(ctx, args.Command, args.limits())
 			var notes []string

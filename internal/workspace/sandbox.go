@@ -77,6 +77,15 @@ func (w *Workspace) FenceHolds() error { return w.runner.FenceHolds() }
 // resolved. It needs no sandbox and starts no process. Read rules are for the policy to apply.
 func (w *Workspace) FenceLetsRead(path string) bool { return w.runner.FenceLetsRead(path) }
 
+// FenceLetsWrite is FenceLetsRead for writing. Protected paths and Edit rules are for the policy to apply.
+func (w *Workspace) FenceLetsWrite(path string) bool { return w.runner.FenceLetsWrite(path) }
+
+// PreventsLoss reports whether a command can be stopped before it destroys a file of which no copy can be kept.
+func (w *Workspace) PreventsLoss() bool { return w.runner.PreventsLoss() }
+
+// CommandEnviron returns the environment that commands start from.
+func (w *Workspace) CommandEnviron() []string { return w.runner.Environ() }
+
 // SetReadDenied tells the sandbox which paths commands may not read; nil means none.
 func (w *Workspace) SetReadDenied(denied func(path string) bool) { w.runner.SetReadDenied(denied) }
 

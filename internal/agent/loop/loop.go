@@ -60,6 +60,20 @@ func (l *Loop) SetModel(m Model) {
 // ContextTokens is about how much of the context window is in use.
 func (l *Loop) ContextTokens() int { return int(l.used.Load()) }
 
+// LastAnswer returns the text of the model's latest message, if that ended a turn.
+func (l *Loop) LastAnswer() string {
+	for _, message := range slices.Backward(l.messages) {
+		if message.Role != model.Assistant {
+			continue
+		}
+		if len(message.Calls()) > 0 {
+			break
+		}
+		return message.Text()
+	}
+	return ""
+}
+
 // Add records a prompt or context entry and puts its message into the conversation.
 func (l *Loop) Add(entry session.Entry) error {
 	entry.Agent = l.Agent

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/launch"
 	"github.com/belay/belay/policy"
 )
 
@@ -47,13 +47,19 @@ func (a *app) checkCommand() *cobra.Command {
 	asJSON := jsonFlag(command)
 	flags := addRunFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		// A question changes no session.
-		flags.Continue = false
-		flags.Resume = ""
-		flags.DryRun = false
-		return a.withAgent(flags, func(agent *belay.Agent) error {
-			return a.printCheck(newCheckJSON(agent.Preview(args[0], strings.Join(args[1:], ""))), *asJSON)
-		})
+		options, err := flags.options()
+		if err != nil {
+			return err
+		}
+		inspector, err := launch.Inspect(options)
+		if err != nil {
+			return usage(err)
+		}
+		defer inspector.Close()
+		for _, notice := range inspector.Notices {
+			a.notice(notice)
+		}
+		return a.printCheck(newCheckJSON(inspector.Preview(args[0], strings.Join(args[1:], ""))), *asJSON)
 	}
 	return command
 }

@@ -13,9 +13,10 @@ import (
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/history/report"
+	"github.com/belay/belay/internal/inspect"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/store/archive"
+	"github.com/belay/belay/internal/ui/launch"
 	"github.com/belay/belay/internal/wasm"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
@@ -46,7 +47,7 @@ func (a *app) exportCommand() *cobra.Command {
 		})
 		err = replaceFile(cmp.Or(page, packed), func(w io.Writer) error {
 			if packed != "" {
-				return withWasm(s.home, *noWasm, func(guest *wasm.Sandbox) error {
+				return withWasm(*noWasm, func(guest *wasm.Sandbox) error {
 					write := func(fill func(add func(archive.Member, io.Reader) error) error) error {
 						return guest.WriteArchive(w, fill)
 					}
@@ -86,22 +87,17 @@ func noWasmFlag(command *cobra.Command) *bool {
 }
 
 // withWasm gives use the Wasm sandbox if a run here would have it, and otherwise nil.
-func withWasm(home *store.Home, noWasm bool, use func(*wasm.Sandbox) error) error {
-	agent, err := belay.New(belay.Options{LoadSettings: true, NoWasm: noWasm})
+func withWasm(noWasm bool, use func(*wasm.Sandbox) error) error {
+	inspector, err := launch.Inspect(belay.Options{LoadSettings: true, NoWasm: noWasm})
 	if err != nil {
 		return usage(err)
 	}
-	defer agent.Close()
-	if !agent.Status().Wasm {
-		return use(nil)
-	}
-	guest := wasm.New(home.Dir)
-	defer guest.Close()
-	return use(guest)
+	defer inspector.Close()
+	return use(inspector.Wasm())
 }
 
-// judge returns an agent that knows today's deny rules, and every deny rule that the session had.
-func (s storedSession) judge() (*belay.Agent, error) {
+// judge returns an inspector that knows today's deny rules, and every deny rule that the session had.
+func (s storedSession) judge() (*inspect.Inspector, error) {
 	options := belay.Options{LoadSettings: true, Sandbox: belay.SandboxOff, Precedence: policy.BySeverity}
 	if _, err := os.Stat(s.dir); err == nil {
 		options.Dir = s.dir
@@ -119,8 +115,8 @@ func (s storedSession) judge() (*belay.Agent, error) {
 			}
 		}
 	}
-	agent, err := belay.New(options)
-	return agent, usage(err)
+	inspector, err := launch.Inspect(options)
+	return inspector, usage(err)
 }
 
 // replaceFile puts a file in place only once it is whole.
@@ -156,7 +152,7 @@ func (a *app) importCommand() *cobra.Command {
 			return usage(err)
 		}
 		defer file.Close()
-		return withWasm(home, *noWasm, func(guest *wasm.Sandbox) error {
+		return withWasm(*noWasm, func(guest *wasm.Sandbox) error {
 			read := func(visit func(archive.Member, io.Reader) error) error { return guest.ReadArchive(file, visit) }
 			verification, err := history.Import(home, dir, read)
 			if err != nil {

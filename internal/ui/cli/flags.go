@@ -29,7 +29,7 @@ func addRunFlags(command *cobra.Command) *runFlags {
 	flags.BoolVarP(&f.Continue, "continue", "c", false, "continue this directory's latest session")
 	flags.StringVarP(&f.Resume, "resume", "r", "", "continue `SESSION[@ENTRY]`")
 	flags.StringVar(&f.mode, "permission-mode", "",
-		"`MODE`: default, acceptEdits, plan, readOnly, auto, dontAsk or bypassPermissions")
+		"`MODE`: default, acceptEdits, reversible, plan, readOnly, auto, dontAsk or bypassPermissions")
 	flags.BoolVar(&f.alwaysApprove, "always-approve", false, "allow whatever no deny or ask rule stops (also --yolo)")
 	for _, alias := range []string{"yolo", "dangerously-skip-permissions"} {
 		flags.BoolVar(&f.alwaysApprove, alias, false, "")
@@ -51,7 +51,8 @@ func addRunFlags(command *cobra.Command) *runFlags {
 		completions := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
 		_ = command.RegisterFlagCompletionFunc(flag, completions) // the flag exists
 	}
-	complete("permission-mode", "default", "acceptEdits", "plan", "readOnly", "auto", "dontAsk", "bypassPermissions")
+	complete("permission-mode", "default", "acceptEdits", "reversible",
+		"plan", "readOnly", "auto", "dontAsk", "bypassPermissions")
 	complete("sandbox", belay.SandboxWorkspaceWrite, belay.SandboxFenced,
 		belay.SandboxReadOnly, belay.SandboxStrict, belay.SandboxOff)
 	return f
@@ -87,7 +88,7 @@ func (f *runFlags) chosenMode() (mode policy.Mode, err error) {
 			return "", fmt.Errorf("--permission-mode: %w", err)
 		}
 	}
-	looserModes := []policy.Mode{"", policy.Default, policy.AcceptEdits, policy.Auto, policy.Bypass}
+	looserModes := []policy.Mode{"", policy.Default, policy.AcceptEdits, policy.Reversible, policy.Auto, policy.Bypass}
 	switch {
 	case !f.alwaysApprove:
 		return mode, nil

@@ -17,6 +17,7 @@ func Modes() []Mode {
 	return []Mode{
 		{policy.Default, "Ask", "Asks before edits and commands"},
 		{policy.AcceptEdits, "Accept edits", "Edits freely, asks before commands"},
+		{policy.Reversible, "Reversible", "Asks only about what cannot be undone"},
 		{policy.Plan, "Plan", "Reads, then puts a plan to you"},
 		{policy.ReadOnly, "Read only", "Reads and searches only"},
 		{policy.Auto, "Auto", "Edits freely; a classifier judges the rest"},

@@ -3,8 +3,18 @@ package launch
 
 import (
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/inspect"
 	"github.com/belay/belay/internal/setup"
 )
+
+// Inspect returns an inspector of the set-up that a new session would get. It must be closed.
+func Inspect(options belay.Options) (*inspect.Inspector, error) {
+	s, err := Resolve(options)
+	if err != nil {
+		return nil, err
+	}
+	return inspect.Open(s)
+}
 
 // Resolve returns the settings and controls that a new session would get.
 func Resolve(options belay.Options) (*setup.Setup, error) {

@@ -86,7 +86,7 @@ func modeStyle(mode policy.Mode) style.Style {
 	switch mode {
 	case policy.Bypass:
 		return style.Red
-	case policy.AcceptEdits, policy.Auto:
+	case policy.AcceptEdits, policy.Reversible, policy.Auto:
 		return style.Magenta
 	case policy.Default:
 		return style.Faint

@@ -1,0 +1,206 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/shell"
+)
+
+// credentialsTool is the name of the rules that let a command out of the fence.
+const credentialsTool = "withcredentials"
+
+// reach is how far a command line goes, as Reversible mode sees it.
+type reach int
+
+const (
+	// notApplicable is for other modes and tools, and for commands that cannot be fenced.
+	notApplicable reach = iota
+	withinFence
+	// readsRemotes is a line of known remote reads and read-only commands.
+	readsRemotes
+	// beyondFence has a part that acts elsewhere, or a path that the fence would refuse.
+	beyondFence
+	// mixesRemoteReads would give other programs the credentials that its remote reads need.
+	mixesRemoteReads
+	asksForCredentials
+)
+
+func (r reach) fenced() bool { return r == withinFence || r == readsRemotes }
+
+func (r reach) needsCredentials() bool { return r == mixesRemoteReads || r == asksForCredentials }
+
+func (q *inquiry) hasFence() bool { return q.mode == Reversible && q.FenceLets != nil }
+
+func (q *inquiry) findReach() reach {
+	if !q.hasFence() || q.tool != "bash" || !q.Confined || q.Escalated {
+		return notApplicable
+	}
+	if q.WithCredentials {
+		return asksForCredentials
+	}
+	q.addRefusedNames()
+	leaves, readsRemotely, runsOthers := false, false, false
+	for i := range q.effects {
+		e := &q.effects[i]
+		if q.leavesFence(e) {
+			leaves = true
+			e.leavesFence = true
+		}
+		if e.Kind == run && e.needsCover() {
+			readsRemotely = readsRemotely || e.command.RemoteRead
+			runsOthers = runsOthers || !e.command.RemoteRead && !e.command.ReadOnly
+		}
+	}
+	switch {
+	case leaves:
+		return beyondFence
+	case !readsRemotely:
+		return withinFence
+	case runsOthers || q.readsBeyondWorkspace():
+		return mixesRemoteReads
+	}
+	return readsRemotes
+}
+
+// addRefusedNames makes effects of the words that only look like paths, where the fence would refuse them.
+func (q *inquiry) addRefusedNames() {
+	if q.Line == nil {
+		return
+	}
+	for _, named := range q.Line.Named {
+		e := judged{subject: lineSubject(q.tool, named, &q.at)}
+		if !q.fenceRefuses(&e) {
+			continue
+		}
+		e.onlyNamed = true
+		e.matching = q.rules.matching(&e.subject, &q.at)
+		// A word that may be no path at all is not reason enough for a denial.
+		e.matching = slices.DeleteFunc(e.matching, func(c *compiled) bool { return c.Action != Allow })
+		e.winner = winner(e.matching, q.precedence)
+		q.effects = append(q.effects, e)
+	}
+}
+
+func (q *inquiry) leavesFence(e *judged) bool {
+	return e.Kind == run && e.command.Consequence != "" || q.writesProtected(e) || q.fenceRefuses(e)
+}
+
+// fenceRefuses reports whether e is a path that is known now, and closed to a fenced command.
+func (q *inquiry) fenceRefuses(e *judged) bool {
+	if !e.isPath() || strings.Contains(e.target, shell.RunTime) {
+		return false
+	}
+	// A command has a /dev and a /proc of its own, and /dev/tcp is a host.
+	if inside("/dev", e.target) || inside("/proc", e.target) {
+		return false
+	}
+	return !q.FenceLets(e.Kind, e.spelledTarget())
+}
+
+// readsBeyondWorkspace finds a read that, with the home open, could go on into it.
+func (q *inquiry) readsBeyondWorkspace() bool {
+	return slices.ContainsFunc(q.effects, func(e judged) bool {
+		return e.Kind == Read && !q.at.inWorkspace(e.target) && !q.at.scratch(e.target)
+	})
+}
+
+// fencedCommandCould reports whether a file tool's effect is one that a fenced command could have too.
+func (q *inquiry) fencedCommandCould(e *judged) bool {
+	if !q.hasFence() || e.via != "" || !builtinTool(q.tool) {
+		return false
+	}
+	return e.Kind == Read && q.FenceLets(Read, e.spelledTarget()) || e.Kind == Write && q.at.scratch(e.target)
+}
+
+// coverBeyondFence says what approves a part that the fence would stop, or returns nil.
+func (q *inquiry) coverBeyondFence(e *judged) *Decision {
+	switch {
+	case e.winner != nil && e.winner.Action == Allow:
+		return new(q.ruled(Allow, e.winner, "allowed by the"))
+	case q.HookAllowed:
+		return &Decision{Action: Allow, By: byHook, Reason: "allowed by a hook"}
+	}
+	return nil
+}
+
+// blameWhatLeavesFence has a question show the parts that the fence would stop, and not the rest of the line.
+func (q *inquiry) blameWhatLeavesFence(d *Decision, lacking []*judged) {
+	var parts []string
+	var first *judged
+	for _, e := range lacking {
+		if text := q.describe(e); e.leavesFence && !slices.Contains(parts, text) {
+			parts = append(parts, text)
+			if first == nil {
+				first = e
+			}
+		}
+	}
+	switch {
+	case first == nil:
+		d.Reason = "this line runs with your credentials, and no rule allows " + d.Uncovered[0]
+		return
+	case first.Kind == run:
+		d.Reason = parts[0] + " acts beyond the fence, and no rule allows that"
+	default:
+		d.Reason = parts[0] + " is closed to fenced commands, and no rule allows that"
+	}
+	d.Uncovered = parts
+}
+
+// coveredWithCredentials decides a line that would run with the user's credentials, though nothing in it
+// is known to act elsewhere. An ordinary allow rule was not written with that in mind, so it does not count.
+func (q *inquiry) coveredWithCredentials() Decision {
+	var lacking []*judged
+	var answered *compiled
+	for i := range q.effects {
+		e := &q.effects[i]
+		if e.Kind != run || !e.needsCover() {
+			if q.cover(e) == nil {
+				lacking = append(lacking, e)
+			}
+			continue
+		}
+		rule := best(q.credentialRules, func(c *compiled) bool { return c.matches(&e.subject, &q.at) }, bySeverity)
+		switch {
+		case rule != nil:
+			answered = rule
+		case !e.command.ReadOnly:
+			lacking = append(lacking, e)
+		}
+	}
+	if len(lacking) == 0 && answered != nil {
+		return q.ruled(Allow, answered, "allowed by the")
+	}
+	d := Decision{Action: Ask, By: byMode, Reason: "the agent asks to run it unfenced, with your credentials"}
+	q.explain(&d, lacking)
+	for i, rule := range d.Suggest {
+		if rule.Tool == "Bash" {
+			d.Suggest[i].Tool = "WithCredentials"
+		}
+	}
+	d.Uncovered = nil
+	if q.reach == mixesRemoteReads {
+		d.Reason = q.whyMixed()
+	}
+	return d
+}
+
+func (q *inquiry) whyMixed() string {
+	var read, other *judged
+	for i := range slices.Backward(q.effects) {
+		switch e := &q.effects[i]; {
+		case e.Kind != run || !e.needsCover():
+		case e.command.RemoteRead:
+			read = e
+		case !e.command.ReadOnly:
+			other = e
+		}
+	}
+	rest := "a read outside the workspace"
+	if other != nil {
+		rest = q.describe(other)
+	}
+	return fmt.Sprintf("%s needs your credentials, and on the same line %s would have them too", q.describe(read), rest)
+}
