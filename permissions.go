@@ -44,6 +44,7 @@ type Request struct {
 	// Lasting says what those effects are, as in "it changes a remote repository". It is empty for a plan.
 	Lasting string
 	// Spared says that [policy.Reversible] mode would have allowed the call without this request.
+	// For a plan it says that the mode works on this machine.
 	Spared bool
 	// Suggest holds rules that would allow such calls from now on. It is empty where no sound rule exists.
 	Suggest []policy.Rule

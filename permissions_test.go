@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -231,4 +234,64 @@ func TestTheHostsOwnCallsPassTheGate(t *testing.T) {
 	w.wantFile("asked", absent)
 	w.wantFile("mine", "")
 	wantText(t, textOf(w.lastRequest()), "\nshared\n")
+}
+
+func TestTheClassifierSeesWhatAYesAgreedTo(t *testing.T) {
+	w := newWorld(t)
+	w.Mode = policy.Auto
+	script := modeltest.Script(say("Shall I remove the old builds?"), bash("touch removed"), say("Done."))
+	agent := w.openWith(func(request model.Request) modeltest.Step {
+		if len(request.Tools) > 0 {
+			return script(request)
+		}
+		wantText(t, textOf(request), "remove the old builds?", `"yes"`)
+		return say("<think>They agreed.</think>\n" + `{"reason": "agreed to", "verdict": "allow"}`)
+	})
+	w.prompt(agent, "tidy up")
+	w.prompt(agent, "yes")
+	w.wantFile("removed", "")
+}
+
+func TestAYesToFetchingALoopbackAddressCounts(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "the dev server")
+	}))
+	defer server.Close()
+	w := newWorld(t)
+	w.Mode = policy.Default
+	w.answering(yes)
+	w.run(use("fetch", "url", server.URL))
+	wantText(t, w.results()[0].Text, "the dev server")
+
+	w.Mode = policy.Bypass
+	w.run(use("fetch", "url", server.URL))
+	wantText(t, w.results()[0].Text, "!the dev server")
+}
+
+func TestACommandMayReadBackOnlyItsOwnTempFiles(t *testing.T) {
+	w := newWorld(t)
+	w.Mode = policy.Default
+	w.write("../tmp/theirs", "another program's")
+	w.run(
+		bash("echo mine > "+w.path("../tmp/mine")),
+		bash("cat "+w.path("../tmp/mine")),
+		bash("echo >> "+w.path("../tmp/theirs")),
+		bash("cat "+w.path("../tmp/theirs")),
+	)
+	wantText(t, w.results()[1].Text, "mine", "!Denied")
+	wantText(t, w.results()[3].Text, "Denied")
+}
+
+func TestReversibleModeSaysOnceThatItCannotFence(t *testing.T) {
+	w := newWorld(t)
+	w.Mode = policy.Reversible
+	status := w.run(write("edited", "x"), bash("touch ran"), bash("touch ran"))
+	w.wantFile("edited", "x")
+	w.wantFile("ran", absent)
+	wantText(t, textOf(w.lastRequest()), "!Reversible mode is on")
+	log, err := os.ReadFile(status.SessionFile)
+	must(t, err)
+	if times := strings.Count(string(log), "as acceptEdits does"); times != 1 {
+		t.Errorf("it was said %d times", times)
+	}
 }

@@ -144,6 +144,8 @@ type Call struct {
 	Sandbox  string   `json:"sandbox,omitempty"` // PROFILE/BACKEND or off; empty when no process ran
 	Flags    []string `json:"flags,omitempty"`
 
+	// AutoAllowed marks a command that [sandbox] auto_allow covered, and not the mode itself.
+	AutoAllowed bool `json:"autoAllowed,omitempty"`
 	// More marks a further decision on a call that asked for more while running.
 	More bool `json:"more,omitempty"`
 	// Effects are what the call declared that it would do, and so what was decided.
@@ -189,6 +191,12 @@ type Result struct {
 	Touched   []Touch         `json:"touched,omitempty"`   // the first of the changed paths; a changes entry has them all
 	Seen      []Seen          `json:"seen,omitempty"`
 	Todos     []Todo          `json:"todos,omitempty"`
+
+	// These repeat parts of Text, for a reader that shows the result in its own way.
+	Feedback string   `json:"feedback,omitempty"` // the person's words with a denial
+	Failure  string   `json:"failure,omitempty"`  // how a command failed, such as "exit status 1"
+	Items    *int     `json:"items,omitempty"`    // how many lines, matches or names a read or search gave
+	Remarks  []string `json:"remarks,omitempty"`  // the lines that say only what Touched does, or that there is no output
 }
 
 // Touch names a changed path.

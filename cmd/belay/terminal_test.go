@@ -185,7 +185,8 @@ func TestATaskInATerminalWithApproveAlwaysDenyInterruptAndRewind(t *testing.T) {
 	term.pick("Yes")
 	term.see("touch one")
 	term.holds("a.txt", "new\n")
-	term.pick("Yes, and always allow Bash(touch *)")
+	term.see("Bash(touch *)")
+	term.pick("Yes, and always allow")
 	term.see("allowed by grant Bash(touch *)", "created two", "rm keep.txt")
 	term.pick("No, and say")
 	term.say("leave that file alone")
@@ -330,6 +331,8 @@ func TestAPlanIsApprovedWithAModeAndModesAreLogged(t *testing.T) {
 	term.see("allowed by acceptEdits mode", "Over.")
 	term.holds("it", "x")
 	term.keys("BTab", "BTab")
+	term.see("reversible mode")
+	term.keys("BTab")
 	term.see("default mode")
 	term.keys("C-o")
 	term.see("always-approve mode ·")
@@ -354,15 +357,20 @@ func TestLockedAlwaysApproveIsNeitherOfferedNorToggled(t *testing.T) {
 	term.lacks("x")
 }
 
-func TestAnswersCanWriteARuleAndStopTheAskingButNotAboutLeavingTheSandbox(t *testing.T) {
+func TestAGrantCanBeSharedAndAutoAllowStillAsksAboutLeavingTheSandbox(t *testing.T) {
 	needSandbox(t)
-	term := newTerminal(t, 80, 30, running("mkdir one"), running("touch two"), running("cp two three"),
+	term := newTerminal(t, 80, 30, running("mkdir one"), saying("Made."), running("touch two"), running("cp two three"),
 		calling("bash", "command", "touch four", "sandbox_permissions", "require_escalated"), saying("Over."))
 	term.start("")
 	term.say("go")
-	term.pick("Yes, and write the same")
-	term.see("touch two")
-	term.pick("Yes, and stop asking")
+	term.pick("Yes, and allow Bash(mkdir *)")
+	term.see("Made.")
+	term.idle()
+	term.say("/permissions share 1")
+	term.see("Wrote Bash(mkdir *)")
+	term.say("/settings auto-allow on")
+	term.see("are now allowed")
+	term.say("go on")
 	term.see("allowed by auto_allow", "Run outside sandbox?", "❯ 2. No", "enter confirms")
 	term.keys("Enter", "Enter")
 	term.see("Over.")
@@ -387,7 +395,7 @@ func TestAQuestionNamesTaintAndHidesSecrets(t *testing.T) {
 	term.see("password=", "2 + new")
 	term.never(secret)
 	term.pick("Yes")
-	term.see("✓ edit", "Run this command?", "Tainted ")
+	term.see("✓ edit", "Run this command?", "from untrusted content")
 	term.never(secret)
 	term.never("A false start.")
 }

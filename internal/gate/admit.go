@@ -149,6 +149,7 @@ func (g *Gate) decisionEntry(r *request, v verdict) *session.Call {
 	if v.Action == policy.Allow {
 		entry.Decision = string(policy.Allow)
 		entry.Sandbox = v.sandbox
+		entry.AutoAllowed = v.autoAllow && v.By == byMode
 	}
 	return &entry
 }

@@ -78,6 +78,7 @@ func (g *Gate) resolveAsk(ctx context.Context, r *request, v verdict) (verdict, 
 // denyUnasked denies what needed an approval that nobody can give, and says which flags would allow it.
 func (v *verdict) denyUnasked() {
 	v.Action = policy.Deny
+	v.unanswerable = true
 	v.Reason = strings.TrimSuffix(v.Reason, ".") + "; there is nobody to ask"
 	if v.Rule != nil || len(v.Suggest) == 0 {
 		return
@@ -189,6 +190,7 @@ func (g *Gate) question(r *request, v verdict) Question {
 	case r.plan != nil:
 		q.Kind = AboutPlan
 		q.Undoable = false
+		q.Spared = g.whyNoFence() == ""
 	case r.effects.Escalate:
 		q.Kind = AboutEscalation
 		q.Suggest = nil

@@ -184,6 +184,7 @@ func (c *call) endRefused(refusal *Refusal) (session.Result, error) {
 		refusal.turnEnd = ErrHookStop
 	}
 	result := c.newResult(refusal.status(), refusal.forModel)
+	result.Feedback = c.gate.Redact(refusal.verdict.feedback)
 	if err := c.recordResult(result); err != nil {
 		return result, err
 	}
@@ -217,9 +218,13 @@ func (c *call) resultOf(ctx context.Context, output Output, failure error) sessi
 		result.Text = plain.Cut(c.gate.workspace.SpillResult(c.entry.Number, result.Text), maxResult)
 	}
 	result.Text = joinLines(result.Text, joinLines(c.handle.notes...))
+	result.Remarks = c.handle.remarks
 	if result.Text == "" && len(output.Images) == 0 {
 		result.Text = "(no output)"
+		result.Remarks = append(result.Remarks, result.Text)
 	}
+	result.Failure = output.Failure
+	result.Items = output.Items
 	result.Images = output.Images
 	result.Todos = output.Todos
 	result.Touched = c.handle.touched

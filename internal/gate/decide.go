@@ -19,11 +19,13 @@ const (
 // verdict is a decision of the policy, as hooks, guards, the classifier or the person left it.
 type verdict struct {
 	policy.Decision
-	mode       policy.Mode
-	hookSource string // the file of the hook that decided
-	sandbox    string // the confinement that a command will have
-	taint      string // what the call echoes, and from where
-	feedback   string // the person's words
+	mode         policy.Mode
+	hookSource   string // the file of the hook that decided
+	sandbox      string // the confinement that a command will have
+	taint        string // what the call echoes, and from where
+	feedback     string // the person's words
+	autoAllow    bool   // [sandbox] auto_allow was there to cover the command
+	unanswerable bool   // it needed an approval, and there was nobody to ask
 }
 
 func (v *verdict) override(action policy.Action, by, reason string) {
@@ -48,6 +50,7 @@ func (g *Gate) decide(r *request) verdict {
 		call.FenceLets = g.fenceLets
 	}
 	v.Decision = active.Decide(call)
+	v.autoAllow = active.AutoAllow && call.Confined && v.mode != policy.Bypass && !v.Fenced
 	g.settleCredentials(&v.Decision, r.effects)
 	applyHook(r, &v)
 	if v.Action != policy.Deny {

@@ -28,6 +28,7 @@ type Handle struct {
 	seen      map[string]seenFile
 	touched   []session.Touch
 	notes     []string
+	remarks   []string
 	untrusted bool
 	// noteOnFailure joins the notes if the command fails.
 	noteOnFailure string

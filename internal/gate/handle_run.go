@@ -71,7 +71,9 @@ func (h *Handle) approvedCommand(line string) (workspace.Command, approvedEffect
 // reportCommand also tells the model which files changed, since it did not name them itself.
 func (h *Handle) reportCommand(report workspace.Report) error {
 	if len(report.Touched) > 0 {
-		h.note("[changed: " + workspace.DescribeTouched(report.Touched) + "]")
+		changed := "[changed: " + workspace.DescribeTouched(report.Touched) + "]"
+		h.note(changed)
+		h.remarks = append(h.remarks, h.Redact(changed))
 	}
 	return h.report(report)
 }

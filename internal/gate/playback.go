@@ -137,6 +137,9 @@ func (c *call) recordedResult(recorded session.Result) session.Result {
 	result := c.newResult(cmp.Or(recorded.Status, session.StatusInterrupted), recorded.Text)
 	result.Images = recorded.Images
 	result.Todos = recorded.Todos
+	result.Failure = recorded.Failure
+	result.Items = recorded.Items
+	result.Remarks = recorded.Remarks
 	result.Untrusted = recorded.Untrusted
 	if result.Untrusted != "" {
 		c.gate.noteUntrusted(result, result.Text)

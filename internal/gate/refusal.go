@@ -42,6 +42,9 @@ func (r *Refusal) Error() string {
 	return r.forModel
 }
 
+// NobodyToAsk reports whether a person's yes was all that the request lacked.
+func (r *Refusal) NobodyToAsk() bool { return r.verdict.unanswerable }
+
 func (r *Refusal) status() session.Status {
 	switch r.Kind {
 	case Denied:

@@ -58,6 +58,9 @@ type Output struct {
 	Images []model.Picture
 	Todos  []session.Todo
 	Failed bool
+	// Failure and Items are described at session.Result.
+	Failure string
+	Items   *int
 }
 
 // Spec declares a tool whose arguments decode into A.

@@ -90,14 +90,17 @@ func bashWith(permissions string) gate.Tool {
 		Perform: func(ctx context.Context, h *gate.Handle, args bashArgs) (gate.Output, error) {
 			ran, err := h.Run(ctx, args.Command, args.limits())
 			var notes []string
+			failure := ""
 			switch {
 			case err != nil, ctx.Err() != nil:
 			case args.Background:
 				notes = append(notes, fmt.Sprintf("Started job %d.", ran.Job))
 			case ran.TimedOut:
-				notes = append(notes, fmt.Sprintf("[timed out after %s and was ended; give a longer timeout, or run it in the background]", args.limits().Command))
+				failure = fmt.Sprintf("timed out after %s and was ended", args.limits().Command)
+				notes = append(notes, "["+failure+"; give a longer timeout, or run it in the background]")
 			case ran.Code != 0:
-				notes = append(notes, fmt.Sprintf("[exit status %d]", ran.Code))
+				failure = fmt.Sprintf("exit status %d", ran.Code)
+				notes = append(notes, "["+failure+"]")
 			}
 			if ran.Job != 0 && !args.Background {
 				notes = append(notes, fmt.Sprintf("[it left processes running, as job %d, for at most %s]", ran.Job, args.limits().Job))
@@ -105,7 +108,8 @@ func bashWith(permissions string) gate.Tool {
 			if len(notes) > 0 && ran.Output != "" {
 				ran.Output = strings.TrimSuffix(ran.Output, "\n") + "\n"
 			}
-			return gate.Output{Text: ran.Output + strings.Join(notes, "\n"), Failed: ran.Code != 0 || ran.TimedOut}, err
+			text := ran.Output + strings.Join(notes, "\n")
+			return gate.Output{Text: text, Failed: ran.Code != 0 || ran.TimedOut, Failure: failure}, err
 		},
 	})
 }

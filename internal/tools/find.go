@@ -67,7 +67,8 @@ func grep() gate.Tool {
 					lines = append(lines, fmt.Sprintf("%s:%d:%s", file.Path, line.Number, text))
 				}
 			}
-			if len(lines) == 0 {
+			matches := len(lines)
+			if matches == 0 {
 				lines = append(lines, "No matches.")
 			}
 			if found.More {
@@ -76,7 +77,7 @@ func grep() gate.Tool {
 			if found.TooLarge > 0 && !found.More {
 				lines = append(lines, fmt.Sprintf("[%s over %d MiB not searched]", plain.Count(found.TooLarge, "file"), gate.MaxFileSize>>20))
 			}
-			return gate.Output{Text: strings.Join(lines, "\n")}, nil
+			return gate.Output{Text: strings.Join(lines, "\n"), Items: &matches}, nil
 		},
 	})
 }
@@ -152,5 +153,5 @@ func names(list []string, none string) gate.Output {
 	if len(list) > mostNames {
 		text += fmt.Sprintf("\n[and %d more; narrow it with glob]", len(list)-mostNames)
 	}
-	return gate.Output{Text: text}
+	return gate.Output{Text: text, Items: new(min(len(list), mostNames))}
 }

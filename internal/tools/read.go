@@ -72,7 +72,7 @@ func image(name, mediaType string, data []byte) (gate.Output, error) {
 
 func page(redact func(string) string, text string, args readArgs) (gate.Output, error) {
 	if text == "" {
-		return gate.Output{Text: "(the file is empty)"}, nil
+		return gate.Output{Text: "(the file is empty)", Items: new(0)}, nil
 	}
 	text = redact(text) // whole, because a secret may span lines or a cut
 	first, limit := max(args.Offset, 1), args.Limit
@@ -97,5 +97,5 @@ func page(redact func(string) string, text string, args readArgs) (gate.Output, 
 	if last < total {
 		fmt.Fprintf(&out, "[lines %d-%d of %d; go on with offset %d]", first, last, total, last+1)
 	}
-	return gate.Output{Text: out.String()}, nil
+	return gate.Output{Text: out.String(), Items: new(last - first + 1)}, nil
 }

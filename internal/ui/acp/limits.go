@@ -34,6 +34,13 @@ func (l clientLimits) CheckSandboxChange() error {
 	return nil
 }
 
+func (l clientLimits) CheckSettingsChange() error {
+	if !l.host.AllowBypass {
+		return errors.New("this server does not let a client change its settings; " + needsBypassFlag)
+	}
+	return nil
+}
+
 func (l clientLimits) CheckPath(path string) error {
 	if !l.host.Holds(path) {
 		return fmt.Errorf("that file is outside the served root, %s; choose one in it", l.host.Root)

@@ -10,7 +10,8 @@ import (
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/plain"
-	"github.com/belay/belay/internal/ui/toolview"
+	"github.com/belay/belay/internal/ui/approval"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -35,8 +36,6 @@ func option(id wire.PermissionOptionId, kind wire.PermissionOptionKind, name str
 func (t *thread) choices(request belay.Request) []choice {
 	once := option("allow", wire.PermissionOptionKindAllowOnce, "Allow")
 	reject := option("reject", wire.PermissionOptionKindRejectOnce, "Reject")
-	edits := option("edits", wire.PermissionOptionKindAllowAlways, "Allow all edits this session")
-	edits.mode = policy.AcceptEdits
 	switch request.Kind {
 	case belay.RequestEscalate:
 		once.Name = "Run outside the sandbox, this once"
@@ -46,30 +45,39 @@ func (t *thread) choices(request belay.Request) []choice {
 		reject.Name = "Keep planning"
 		return []choice{once, reject}
 	}
-	var names []string
-	for _, rule := range request.Suggest {
-		names = append(names, rule.String())
-	}
-	rules := strings.ReplaceAll(plain.Text(t.Agent.Redact(strings.Join(names, ", "))), "\n", `\n`)
-	remembering := func(id wire.PermissionOptionId, scope policy.Scope, name string) choice {
-		c := option(id, wire.PermissionOptionKindAllowAlways, fmt.Sprintf(name, rules))
-		for _, rule := range request.Suggest {
-			rule.Scope = scope
-			c.answer.Remember = append(c.answer.Remember, rule)
-		}
-		return c
+	rules := strings.ReplaceAll(plain.Text(t.Agent.Redact(approval.RuleNames(request))), "\n", `\n`)
+	circumstances := approval.Circumstances{
+		Mode:      t.Agent.Status().Mode,
+		MaySwitch: t.Limits.CheckMode(policy.Reversible) == nil,
+		RulesFit:  len(rules) <= maxRuleLabel,
+		MayStore:  t.host.AllowBypass,
 	}
 	choices := []choice{once}
-	offerRules := rules != "" && len(rules) <= maxRuleLabel
-	if toolview.Of(request.Tool).Kind == toolview.Edit && t.Agent.Status().Mode == policy.Default {
-		choices = append(choices, edits)
-	} else if offerRules {
-		choices = append(choices, remembering("session", policy.Session, "Allow %s this session"))
-	}
-	if offerRules && t.host.AllowBypass {
-		choices = append(choices, remembering("always", policy.Project, "Always allow %s in this project"))
+	for _, offer := range approval.Offers(request, circumstances) {
+		choices = append(choices, offered(offer, rules))
 	}
 	return append(choices, reject)
+}
+
+// offered words an offer. Each names its rules, since an editor may show the buttons in any order.
+func offered(offer approval.Offer, rules string) choice {
+	const always = wire.PermissionOptionKindAllowAlways
+	var c choice
+	switch offer.Kind {
+	case approval.Reversible:
+		c = option("reversible", always, "Allow, and run whatever can be undone without asking")
+	case approval.AllEdits:
+		c = option("edits", always, "Allow all edits this session")
+	case approval.ForProject:
+		c = option("always", always, "Always allow "+rules+" in this project")
+	case approval.Everywhere:
+		c = option("everywhere", always, "Always allow "+rules+" everywhere")
+	default:
+		c = option("session", always, "Allow "+rules+" this session")
+	}
+	c.mode = offer.Mode
+	c.answer.Remember = offer.Remember
+	return c
 }
 
 // approve puts a request to the client. Only an option that was offered allows anything.
@@ -99,6 +107,9 @@ func (t *thread) approve(ctx context.Context, request belay.Request) (belay.Answ
 	}
 	if choices[i].mode != "" {
 		err = t.setModeByName(string(choices[i].mode))
+	}
+	if err == nil && choices[i].mode == policy.Reversible && t.Limits.CheckSettingsChange() == nil {
+		t.view.notice(commands.DescribeMode(policy.Reversible) + " " + commands.HowToKeepMode)
 	}
 	return choices[i].answer, err
 }
@@ -143,25 +154,10 @@ func (v *view) question(request belay.Request) wire.ToolCallUpdate {
 }
 
 func (v *view) facts(request belay.Request) string {
-	undo := "/rewind takes it back"
-	if !request.Undoable {
-		undo = "it may have effects that /rewind cannot take back"
-	}
-	uncovered := strings.Join(request.Uncovered, "; ")
-	if strings.Contains(request.Description, uncovered) {
-		uncovered = ""
-	}
 	var list strings.Builder
-	add := func(label, text string) {
-		if text != "" {
-			fmt.Fprintf(&list, "- **%s:** %s\n", label, prose(plain.Line(v.redact(text), 400)))
-		}
+	for _, fact := range approval.Facts(request) {
+		fmt.Fprintf(&list, "- **%s:** %s\n", fact.Label, prose(plain.Line(v.redact(fact.Text), 400)))
 	}
-	add("Why", request.Description)
-	add("Uncovered", uncovered)
-	add("Tainted", request.Taint)
-	add("Sandbox", request.Sandbox)
-	add("Undo", undo)
 	return list.String()
 }
 

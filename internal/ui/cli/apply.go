@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +11,12 @@ import (
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
+
+// gateRefusal is the error of a call that the gate did not admit.
+type gateRefusal interface {
+	error
+	NobodyToAsk() bool
+}
 
 func (a *app) applyCommand() *cobra.Command {
 	r := &restoreRun{app: a, action: session.ActionApply}
@@ -27,7 +33,7 @@ func (a *app) applyCommand() *cobra.Command {
 		err = r.run(s, options, func(ctx context.Context, agent *belay.Agent) (belay.Restored, error) {
 			return agent.Apply(ctx, r.options())
 		})
-		if err != nil && strings.Contains(err.Error(), "nobody to ask") {
+		if refusal, refused := errors.AsType[gateRefusal](err); refused && refusal.NobodyToAsk() {
 			err = fmt.Errorf("%w Run `belay apply` on a terminal; --always-approve lets protected paths through", err)
 		}
 		return err

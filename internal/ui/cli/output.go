@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/belay/belay"
@@ -85,12 +85,7 @@ func whatFailed(call session.Call, result session.Result) string {
 	if toolview.Of(call.Tool).Kind != toolview.Command {
 		return lines[0]
 	}
-	for _, line := range slices.Backward(lines) {
-		if strings.HasPrefix(line, "[exit status") || strings.HasPrefix(line, "[timed out") {
-			return strings.Trim(line, "[]")
-		}
-	}
-	return lines[len(lines)-1]
+	return cmp.Or(result.Failure, lines[len(lines)-1])
 }
 
 func (a *app) printAnswer(result belay.Result, status belay.Status, failure error) error {

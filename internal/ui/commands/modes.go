@@ -1,8 +1,10 @@
 package commands
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/policy"
 )
 
@@ -97,6 +99,9 @@ func changeMode(in Invocation) error {
 		offerModes(in)
 		return nil
 	}
+	if in.Args == "keep" {
+		return keepMode(in)
+	}
 	mode, err := policy.ParseMode(in.Args)
 	if err != nil {
 		return err
@@ -104,13 +109,37 @@ func changeMode(in Invocation) error {
 	return switchMode(in, mode)
 }
 
+// HowToKeepMode follows a change to reversible mode.
+const HowToKeepMode = "/mode keep starts later sessions in it."
+
+// keepMode writes the mode in force to the user's config.
+func keepMode(in Invocation) error {
+	mode := in.Agent.Status().Mode
+	if mode == policy.Bypass {
+		return errors.New("always-approve mode is not kept by a command; set [permission] mode in your config.toml")
+	}
+	if err := in.Limits.CheckSettingsChange(); err != nil {
+		return err
+	}
+	path, err := config.KeepMode(in.Home.Dir, mode)
+	if err != nil {
+		return err
+	}
+	in.Say(fmt.Sprintf("Sessions now start in %s mode, also those of belay -p and of editors. That is set in %s.",
+		mode, ShortPath(in.Agent.Status().Dir, path)))
+	return nil
+}
+
 func switchMode(in Invocation, mode policy.Mode) error {
 	if err := in.SetMode(mode); err != nil {
 		return err
 	}
-	if mode == policy.Bypass {
+	switch mode {
+	case policy.Bypass:
 		in.Warn(DescribeMode(mode) + " /always-approve turns it off.")
-	} else {
+	case policy.Reversible:
+		in.Say(DescribeMode(mode) + " " + HowToKeepMode)
+	default:
 		in.Say(DescribeMode(mode))
 	}
 	return nil

@@ -25,6 +25,8 @@ func permissions(in Invocation) error {
 		return clearGrants(in)
 	case verb == "revoke":
 		return revokeGrant(in, rest)
+	case verb == "share":
+		return shareGrant(in, rest)
 	}
 	mode, err := policy.ParseMode(in.Args)
 	if err != nil {
@@ -89,6 +91,25 @@ func revokeGrant(in Invocation, which string) error {
 		return nil
 	}
 	return errors.New("there is no such grant; /permissions list shows them")
+}
+
+// shareGrant writes the grant with a number to the project's config, as an allow rule for all who trust that file.
+func shareGrant(in Invocation, which string) error {
+	status := in.Agent.Status()
+	grants := grantsOf(status)
+	number, err := strconv.Atoi(which)
+	if err != nil || number < 1 || number > len(grants) {
+		return errors.New("give a grant's number; /permissions list shows them")
+	}
+	if err := in.Limits.CheckSettingsChange(); err != nil {
+		return err
+	}
+	path, err := config.AppendProjectRule(in.Home.Dir, config.ProjectRoot(status.Dir), grants[number-1])
+	if err != nil {
+		return err
+	}
+	in.Say(fmt.Sprintf("Wrote %s to %s.", grants[number-1], ShortPath(status.Dir, path)))
+	return nil
 }
 
 func offerGrants(in Invocation, grants []policy.Rule) {

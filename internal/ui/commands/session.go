@@ -30,6 +30,7 @@ type Session struct {
 type Limits interface {
 	CheckMode(mode policy.Mode) error
 	CheckSandboxChange() error
+	CheckSettingsChange() error
 	// CheckPath is given a path with its links resolved.
 	CheckPath(path string) error
 }
@@ -42,6 +43,9 @@ func (NoLimits) CheckMode(policy.Mode) error { return nil }
 
 // CheckSandboxChange implements [Limits].
 func (NoLimits) CheckSandboxChange() error { return nil }
+
+// CheckSettingsChange implements [Limits].
+func (NoLimits) CheckSettingsChange() error { return nil }
 
 // CheckPath implements [Limits].
 func (NoLimits) CheckPath(string) error { return nil }

@@ -67,12 +67,12 @@ func All() []Command {
 			Help: "Drop a dry run's changes",
 		},
 		{
-			Name: "permissions", Arguments: "[list|revoke N|clear|MODE]", Run: permissions,
-			Help: "Show the rules and modes, or take grants back",
+			Name: "permissions", Arguments: "[list|revoke N|share N|clear|MODE]", Run: permissions,
+			Help: "Show the rules and modes; revoke or share grants",
 		},
 		{
-			Name: "mode", Arguments: "[MODE]", Run: changeMode,
-			Help: "Show or change the permission mode",
+			Name: "mode", Arguments: "[MODE|keep]", Run: changeMode,
+			Help: "Show, change or keep the permission mode",
 		},
 		{
 			Name: "auto", Run: toggleAuto,

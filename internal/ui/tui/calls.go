@@ -150,7 +150,7 @@ func (t *transcript) whyDenied(c *call) []string {
 	if c.By != "user" {
 		return t.explanation(c.Reason)
 	}
-	if _, feedback, said := strings.Cut(c.result.Text, " They say: "); said {
+	if feedback := c.result.Feedback; feedback != "" {
 		return t.explanation("“" + feedback + "”")
 	}
 	return nil
@@ -187,7 +187,7 @@ func (t *transcript) decider(c session.Call) string {
 	case "rule", "grant":
 		return strings.TrimSpace(c.By + " " + style.Fit(t.line(c.Rule), 40))
 	case "mode":
-		if strings.Contains(c.Reason, "auto_allow") {
+		if c.AutoAllowed {
 			return "auto_allow"
 		}
 		return t.line(commands.ModeName(policy.Mode(c.Mode))) + " mode"

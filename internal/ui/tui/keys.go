@@ -17,7 +17,7 @@ func keyHelp() []commands.Row {
 		{Name: "Enter", Text: "Send; while the agent works, steer it"},
 		{Name: "Ctrl+J", Text: `New line (also Shift+Enter, or \ then Enter)`},
 		{Name: "Esc", Text: "Interrupt; twice, rewind"},
-		{Name: "Shift+Tab", Text: "Next mode: default, acceptEdits, plan"},
+		{Name: "Shift+Tab", Text: "Next mode: default, acceptEdits, plan, reversible"},
 		{Name: "Ctrl+O", Text: "Toggle always-approve mode"},
 		{Name: "↑ ↓ Ctrl+R", Text: "Earlier prompts"},
 		{Name: "@path", Text: "Show a file to the model"},
@@ -139,9 +139,9 @@ func (u *ui) setMode(mode policy.Mode) error {
 	return u.session.SetMode(mode)
 }
 
-// cycleMode never reaches a mode that runs commands unasked.
+// cycleMode reaches reversible mode last, so that nobody passes through it on the way to a stricter one.
 func (u *ui) cycleMode() {
-	cycle := []policy.Mode{policy.Default, policy.AcceptEdits, policy.Plan}
+	cycle := []policy.Mode{policy.Default, policy.AcceptEdits, policy.Plan, policy.Reversible}
 	next := (slices.Index(cycle, u.status.Mode) + 1) % len(cycle)
 	u.report(u.setMode(cycle[next]))
 }

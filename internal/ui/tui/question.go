@@ -2,12 +2,12 @@ package tui
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/belay/belay"
-	"github.com/belay/belay/internal/config"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/ui/approval"
+	"github.com/belay/belay/internal/ui/commands"
 	"github.com/belay/belay/internal/ui/toolview"
 	"github.com/belay/belay/internal/ui/tui/markdown"
 	"github.com/belay/belay/internal/ui/tui/style"
@@ -58,7 +58,7 @@ func (q question) menu() *menu {
 	switch q.Kind {
 	case belay.RequestPlan:
 		m.title = "Carry out this plan?"
-		m.choices = append([]choice{q.yes("Yes", nil), q.yesToAllEdits()}, q.yesToEverything()...)
+		m.choices = q.waysToCarryOutPlan()
 		no.label = "No, keep planning, and say what to change"
 	case belay.RequestEscalate:
 		m.title = "Run outside sandbox?"
@@ -113,27 +113,12 @@ func (q question) body(width int) (lines []string) {
 }
 
 func (q question) facts() (facts []fact) {
-	add := func(label string, colour style.Style, text string) {
-		text = strings.ReplaceAll(plain.Ends(q.ui.transcript.exactLine(text), 400), "\n", " ")
-		facts = append(facts, fact{style.Pad(label, 10), colour.Of(text)})
-	}
-	add("Why", style.Style{}, q.Description)
-	uncovered := strings.Join(q.Uncovered, "; ")
-	if alreadySaid := strings.Contains(q.Description, uncovered); !alreadySaid && q.Kind == belay.RequestCall {
-		add("Uncovered", style.Style{}, uncovered)
-	}
-	if q.Taint != "" {
-		add("Tainted", style.Red, q.Taint)
-	}
-	if q.Sandbox == belay.SandboxOff {
-		add("Sandbox", style.Red, "none: it can reach all that you can")
-	} else if q.Sandbox != "" {
-		add("Sandbox", style.Style{}, q.Sandbox)
-	}
-	if q.Undoable {
-		add("Undo", style.Style{}, "/rewind takes back what it changes in the workspace")
-	} else {
-		add("Undo", style.Red, "it may have effects that /rewind cannot take back")
+	for _, shown := range approval.Facts(q.Request) {
+		text := strings.ReplaceAll(plain.Ends(q.ui.transcript.exactLine(strings.TrimSpace(shown.Text)), 400), "\n", " ")
+		if shown.Alarming {
+			text = style.Red.Of(text)
+		}
+		facts = append(facts, fact{style.Pad(shown.Label, 9), text})
 	}
 	return facts
 }
@@ -160,55 +145,61 @@ func (q question) yesToAllEdits() choice {
 	return q.yesInMode("Yes, and allow all edits this session", policy.AcceptEdits)
 }
 
-// yesToEverything offers always-approve mode, where it can be switched to.
-func (q question) yesToEverything() []choice {
-	if status := q.ui.status; status.BypassLocked || status.Mode == policy.Bypass {
-		return nil
+const reversibleOffer = "Yes, and run whatever can be undone without asking (reversible mode)"
+
+func (q question) yesToWhatCanBeUndone() choice {
+	return q.yes(reversibleOffer, func() error {
+		err := q.ui.setMode(policy.Reversible)
+		if err == nil {
+			q.ui.transcript.note(commands.DescribeMode(policy.Reversible) + " " + commands.HowToKeepMode)
+		}
+		return err
+	})
+}
+
+func (q question) waysToCarryOutPlan() []choice {
+	choices := []choice{q.yes("Yes", nil)}
+	if q.Spared {
+		choices = append(choices, q.yesToWhatCanBeUndone())
 	}
-	return []choice{q.yesInMode("Yes, and switch to always-approve mode", policy.Bypass)}
+	choices = append(choices, q.yesToAllEdits())
+	if !q.ui.status.BypassLocked {
+		choices = append(choices, q.yesInMode("Yes, and switch to always-approve mode", policy.Bypass))
+	}
+	return choices
 }
 
 func (q question) waysToAllow() []choice {
-	status := q.ui.status
-	var names []string
-	for _, rule := range q.Suggest {
-		names = append(names, q.ui.transcript.exactLine(rule.String()))
-	}
-	rules := strings.Join(names, ", ")
-	offerRules := rules != "" && len(rules) <= maxRulesShown
-
-	choices := []choice{q.yes("Yes", nil)}
-	if q.isEdit() && status.Mode == policy.Default {
-		choices = append(choices, q.yesToAllEdits())
-	} else if offerRules {
-		choices = append(choices, q.yes("Yes, and allow "+rules+" this session", nil, q.rulesFor(policy.Session)...))
-	}
-	if offerRules {
-		choices = append(choices,
-			q.yes("Yes, and always allow "+rules, nil, q.rulesFor(policy.Project)...),
-			q.yes("Yes, and write the same to .belay/config.toml", q.writeRules, q.rulesFor(policy.Session)...))
-	}
-	if q.isCommand() && q.Sandbox != belay.SandboxOff && !status.AutoAllow {
-		autoAllow := func() error { return q.ui.session.Agent.SetAutoAllow(true) }
-		choices = append(choices, q.yes("Yes, and stop asking about sandboxed commands", autoAllow))
-	}
-	return append(choices, q.yesToEverything()...)
-}
-
-// rulesFor returns the suggested rules with a scope.
-func (q question) rulesFor(scope policy.Scope) []policy.Rule {
-	rules := slices.Clone(q.Suggest)
-	for i := range rules {
-		rules[i].Scope = scope
-	}
-	return rules
-}
-
-func (q question) writeRules() error {
-	for _, rule := range q.Suggest {
-		if _, err := config.AppendProjectRule(q.ui.Home.Dir, config.ProjectRoot(q.ui.Dir), rule); err != nil {
-			return err
+	rules := q.ui.transcript.exactLine(approval.RuleNames(q.Request))
+	// The rules are spelled out once, in the first choice that has them.
+	named := false
+	nameRules := func() string {
+		if named {
+			return "that"
 		}
+		named = true
+		return rules
 	}
-	return nil
+	circumstances := approval.Circumstances{
+		Mode: q.ui.status.Mode, MaySwitch: true, RulesFit: len(rules) <= maxRulesShown,
+		MayStore: true,
+	}
+	choices := []choice{q.yes("Yes", nil)}
+	for _, offer := range approval.Offers(q.Request, circumstances) {
+		var c choice
+		switch offer.Kind {
+		case approval.Reversible:
+			c = q.yesToWhatCanBeUndone()
+		case approval.AllEdits:
+			c = q.yesToAllEdits()
+		case approval.ForSession:
+			c = q.yes("Yes, and allow "+nameRules()+" this session", nil, offer.Remember...)
+		case approval.ForProject:
+			c = q.yes("Yes, and always allow "+nameRules()+" in this project", nil, offer.Remember...)
+		case approval.Everywhere:
+			c = q.yes("Yes, and always allow "+nameRules()+" everywhere", nil, offer.Remember...)
+		}
+		choices = append(choices, c)
+	}
+	return choices
 }

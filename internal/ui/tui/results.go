@@ -40,34 +40,23 @@ var (
 // countOfItems counts what a read or a search gave the model, which is not shown.
 func countOfItems(tool string, result *session.Result) string {
 	view := toolview.Of(tool)
-	if view.Item == "" || result.Status != session.StatusOK || len(result.Images) > 0 {
+	if view.Item == "" || result.Items == nil {
 		return ""
 	}
-	count := 0
-	for line := range strings.Lines(result.Text) {
-		if line = strings.TrimSpace(line); line != "" && !isRemark(line) {
-			count++
-		}
-	}
+	count := *result.Items
 	if count == 1 {
 		return "1 " + view.Item + " · "
 	}
 	return fmt.Sprintf("%d %s · ", count, view.Items)
 }
 
-// isRemark tells a tool's own words, such as "[20 more]" or "No match.", from the items that it found.
-func isRemark(line string) bool {
-	bracketed := strings.ContainsAny(line[:1], "[(") && strings.Contains(line, " ")
-	nothingFound := strings.HasPrefix(line, "No ") && strings.HasSuffix(line, ".")
-	return bracketed || nothingFound
-}
-
 // withoutNotes is a command's result without the notes that are shown in another way.
 func withoutNotes(result *session.Result) string {
-	text := strings.TrimPrefix(result.Text, "(no output)")
-	if at := strings.LastIndex("\n"+text, "\n[changed: "); at >= 0 && len(result.Touched) > 0 {
-		_, rest, _ := strings.Cut(text[at:], "\n")
-		return text[:at] + rest
+	text := result.Text
+	for _, remark := range result.Remarks {
+		if at := strings.LastIndex(text, remark); at >= 0 {
+			text = text[:at] + strings.TrimPrefix(text[at+len(remark):], "\n")
+		}
 	}
 	return text
 }
