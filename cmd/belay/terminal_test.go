@@ -200,7 +200,6 @@ func TestATaskInATerminalWithApproveAlwaysDenyInterruptAndRewind(t *testing.T) {
 	term.idle()
 	term.say("now something slow")
 	term.see("sleep 60")
-	term.pick("Yes")
 	term.until("the command to start", func() bool { return term.exists("started") })
 	term.keys("Escape")
 	term.see("Interrupted.")

@@ -129,7 +129,7 @@ func (v *view) question(request belay.Request) wire.ToolCallUpdate {
 	case c.kind == wire.ToolKindEdit && strings.HasPrefix(detail, "--- "):
 		content = hunks(v.abs(subject), detail)
 	default:
-		for _, text := range []string{subject, detail} {
+		for _, text := range slices.Compact([]string{subject, detail}) {
 			if text != "" {
 				content = append(content, wire.ToolContent(wire.TextBlock(fence("", plain.Text(text)))))
 			}

@@ -21,7 +21,8 @@ type Fact struct {
 func Facts(request belay.Request) []Fact {
 	undo := Fact{Label: "Undo", Text: "/rewind takes back what it changes in the workspace"}
 	if !request.Undoable {
-		undo = Fact{Label: "Undo", Text: "not possible: " + request.Lasting, Alarming: true}
+		lasting := "/rewind cannot take back all of it: " + request.Lasting
+		undo = Fact{Label: "Undo", Text: lasting, Alarming: true}
 	}
 	why := Fact{Label: "Why", Text: withoutSubject(request.Description, request), Alarming: request.Taint != ""}
 	facts := []Fact{undo, why}

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/policy"
 )
 
 // typist works an interface that has no terminal, by a clock of its own.
@@ -35,6 +36,7 @@ func newTypist() *typist {
 
 func (p *typist) ask(kind belay.RequestKind) {
 	request := belay.Request{Kind: kind, Call: 1, Tool: "bash", Subject: "rm keep.txt"}
+	request.Suggest = []policy.Rule{{Tool: "Bash", Specifier: "rm keep.txt", Action: policy.Allow}}
 	p.showMenu(question{p.ui, request, p.answers}.menu())
 }
 

@@ -106,7 +106,7 @@ func (q question) body(width int) (lines []string) {
 	switch {
 	case q.isEdit() && strings.HasPrefix(q.Detail, "--- "):
 		return append(lines, style.Diff(t.clean(q.Detail), width)...)
-	case q.Detail != "":
+	case q.Detail != "" && q.Detail != q.Subject:
 		return append(lines, gutter(style.Break(t.clean(q.Detail), width-4))...)
 	}
 	return lines

@@ -163,7 +163,7 @@ func TestAPickedChoiceRunsItsCommand(t *testing.T) {
 	l.see("Settings of this session")
 	l.press("2")
 	l.see("Permission mode")
-	l.press("↓↓⏎")
+	l.press("↓↓↓⏎")
 	l.untilIdle()
 	if l.status.Mode != policy.Plan || len(l.history.Entries) != 1 {
 		t.Fatalf("%s mode, with the history %q", l.status.Mode, l.history.Entries)
