@@ -215,3 +215,26 @@ func moveDirectory(b *testing.B, files int) {
 	w.rewind(agent, belay.RewindOptions{})
 	b.ReportMetric(time.Since(start).Seconds(), "rewind-s")
 }
+
+// BenchmarkInsertsIntoALargeDatabase has rows that do not compress, so that only sharing chunks can save space.
+func BenchmarkInsertsIntoALargeDatabase(b *testing.B) {
+	for b.Loop() {
+		w := newWorld(b)
+		w.needProgram("sqlite3")
+		w.shell(`sqlite3 db 'create table t(v); insert into t select randomblob(1000) from generate_series(1, 92000)'`)
+		insert := bash("sqlite3 db 'insert into t values (randomblob(1000))'")
+		var steps []modeltest.Step
+		for round := range 8 {
+			steps = append(steps, together(insert, bash(fmt.Sprint("echo ", round))))
+		}
+		start := time.Now()
+		agent := w.open(steps...)
+		w.prompt(agent, "go")
+		b.ReportMetric(time.Since(start).Seconds()/8, "s/insert")
+		database := w.bytesIn(w.Dir)
+		b.ReportMetric(float64(database)/1e6, "database-MB")
+		b.ReportMetric(float64(w.bytesIn(w.Home))/float64(database), "stored/database")
+		w.rewind(agent, belay.RewindOptions{})
+		wantText(b, w.shell("sqlite3 db 'select count(*) from t; pragma integrity_check'"), "92000\nok")
+	}
+}

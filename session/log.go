@@ -109,15 +109,22 @@ func (l *Log) readHeader() error {
 		return err
 	}
 	if bytes.HasPrefix(line, []byte("\xef\xbb\xbf")) || bytes.HasSuffix(line, []byte("\r\n")) {
-		return errors.New("the file was converted (it has a byte-order mark or CRLF line endings), which breaks its hash chain; copy the original byte for byte")
+		return errors.New("the file was converted (it has a byte-order mark or CRLF line endings), " +
+			"which breaks its hash chain; copy the original byte for byte")
 	}
 	if err != nil || json.Unmarshal(line, &l.Header) != nil || l.Header.Type != "belay-session" {
 		return errors.New("not a Belay session: the first line is not its header")
 	}
 	if l.Header.Version > Version {
-		return fmt.Errorf("the session has format %d and this Belay reads up to %d; upgrade Belay", l.Header.Version, Version)
+		return fmt.Errorf(
+			"the session has format %d and this Belay reads up to %d; upgrade Belay",
+			l.Header.Version,
+			Version,
+		)
 	}
-	l.end, l.lines, l.Head = int64(len(line)), 1, Hash(line[:len(line)-1])
+	l.end = int64(len(line))
+	l.lines = 1
+	l.Head = Hash(line[:len(line)-1])
 	return nil
 }
 
@@ -157,7 +164,8 @@ func (l *Log) Refresh() error {
 		l.lines++
 		line = line[:len(line)-1]
 		if ref, ok := scanRef(line); ok && whole && ref.ID > l.Leaf() {
-			ref.offset, ref.length = l.end, len(line)
+			ref.offset = l.end
+			ref.length = len(line)
 			l.Refs = append(l.Refs, ref)
 		} else {
 			l.Damage = append(l.Damage, Damage{Line: l.lines, Offset: l.end, Bytes: size})

@@ -19,7 +19,8 @@ func scanRef(line []byte) (ref Ref, ok bool) {
 		key   string
 		value *int
 	}{{`{"id":`, &ref.ID}, {`,"parentId":`, &ref.ParentID}, {`,"turn":`, &ref.Turn}} {
-		if rest, ok = bytes.CutPrefix(rest, []byte(field.key)); !ok {
+		rest, ok = bytes.CutPrefix(rest, []byte(field.key))
+		if !ok {
 			return ref, false
 		}
 		for digits := 0; digits < 9 && len(rest) > 0 && '0' <= rest[0] && rest[0] <= '9'; digits++ {
@@ -27,7 +28,8 @@ func scanRef(line []byte) (ref Ref, ok bool) {
 			rest = rest[1:]
 		}
 	}
-	if rest, ok = bytes.CutPrefix(rest, []byte(`,"type":"`)); !ok {
+	rest, ok = bytes.CutPrefix(rest, []byte(`,"type":"`))
+	if !ok {
 		return ref, false
 	}
 	name, rest, ok := bytes.Cut(rest, []byte(`"`))

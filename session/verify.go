@@ -49,14 +49,17 @@ func (l *Log) Verify(head string, checkBlob func(id string) error) (since int, e
 	}
 	checked, line := map[string]bool{}, 1
 	for entry, err := range l.Entries(sound) {
-		if line++; err != nil {
+		line++
+		if err != nil {
 			return 0, &Fault{line, err.Error()}
 		}
 		for _, id := range entry.Blobs() {
 			if checked[id] {
 				continue
 			}
-			if checked[id], err = true, checkBlob(id); err != nil {
+			checked[id] = true
+			err = checkBlob(id)
+			if err != nil {
 				return 0, &Fault{line, fmt.Sprintf("blob %s of entry %d: %v", id, entry.ID, err)}
 			}
 		}
@@ -67,7 +70,8 @@ func (l *Log) Verify(head string, checkBlob func(id string) error) (since int, e
 	case head == "":
 		return 0, nil
 	case headLine == 0:
-		return 0, &Fault{l.lines, "no line has the given head: the log was cut short or written anew, or the head is another session's"}
+		return 0, &Fault{l.lines, "no line has the given head: the log was cut short or written anew, " +
+			"or the head is another session's"}
 	}
 	return l.lines - headLine, nil
 }
@@ -79,7 +83,8 @@ func (l *Log) verifyChain(head string) (headLine int, broken *Fault, err error) 
 		line, err := reader.ReadSlice('\n')
 		switch {
 		case errors.Is(err, io.EOF) && len(l.Damage) > 0:
-			return headLine, &Fault{number, "the log ends in the middle of this line; resuming the session sets it aside"}, nil
+			return headLine, &Fault{number, "the log ends in the middle of this line; " +
+				"resuming the session sets it aside"}, nil
 		case errors.Is(err, io.EOF):
 			return headLine, nil, nil
 		case errors.Is(err, bufio.ErrBufferFull):
@@ -95,12 +100,15 @@ func (l *Log) verifyChain(head string) (headLine int, broken *Fault, err error) 
 			case !ok:
 				return headLine, &Fault{number, "it is not a log entry"}, nil
 			case ref.ID != number-1:
-				return headLine, &Fault{number, fmt.Sprintf("entry %d stands where entry %d belongs: lines were removed, added or reordered", ref.ID, number-1)}, nil
+				return headLine, &Fault{number, fmt.Sprintf("entry %d stands where entry %d belongs: "+
+					"lines were removed, added or reordered", ref.ID, number-1)}, nil
 			case !bytes.HasPrefix(prev, []byte(previous+`"`)):
-				return headLine, &Fault{number - 1, fmt.Sprintf("it does not have the hash that line %d holds of it: one of the two was edited", number)}, nil
+				return headLine, &Fault{number - 1, fmt.Sprintf("it does not have the hash that line %d holds of "+
+					"it: one of the two was edited", number)}, nil
 			}
 		}
-		if previous = Hash(line); previous == head {
+		previous = Hash(line)
+		if previous == head {
 			headLine = number
 		}
 	}

@@ -60,8 +60,10 @@ type Spec[A any] struct {
 
 // New declares a tool.
 func New[A any](spec Spec[A]) (Tool, error) {
-	if valid, _ := regexp.MatchString(`^[a-zA-Z][\w-]{0,63}$`, spec.Name); !valid || (policy.Rule{Tool: spec.Name}).Builtin() {
-		return Tool{}, fmt.Errorf("%q cannot name a custom tool: use up to 64 letters, digits, _ or -, and no built-in tool's name", spec.Name)
+	wellFormed := regexp.MustCompile(`^[a-zA-Z][\w-]{0,63}$`).MatchString(spec.Name)
+	if !wellFormed || (policy.Rule{Tool: spec.Name}).Builtin() {
+		return Tool{}, fmt.Errorf("%q cannot name a custom tool: use up to 64 letters, digits, _ or -, "+
+			"and no built-in tool's name", spec.Name)
 	}
 	if spec.Perform == nil {
 		return Tool{}, fmt.Errorf("the tool %s needs a Perform function", spec.Name)
@@ -83,7 +85,8 @@ func New[A any](spec Spec[A]) (Tool, error) {
 				effects = spec.Effects(args)
 			}
 			if spec.ReadOnly && (len(effects.Writes) > 0 || effects.Command != "" || effects.URL != "") {
-				return gate.Intent{}, fmt.Errorf("%s is declared read-only, so it cannot write, run a command or reach a host", spec.Name)
+				return gate.Intent{}, fmt.Errorf("%s is declared read-only, so it cannot write, "+
+					"run a command or reach a host", spec.Name)
 			}
 			return effects.intent(), nil
 		},

@@ -39,7 +39,8 @@ var ErrNothingWaits = errors.New("this dry run has no changes that wait")
 // Waiting returns a dry run's changes that are neither applied nor discarded.
 func (h *History) Waiting() ([]*Changes, error) {
 	if !h.Log.Header.DryRun {
-		return nil, fmt.Errorf("session %s is not a dry run: its changes are in the workspace already, and `belay rewind` takes them back", h.Log.Header.ID)
+		return nil, fmt.Errorf("session %s is not a dry run: its changes are in the workspace already, "+
+			"and `belay rewind` takes them back", h.Log.Header.ID)
 	}
 	if _, shadow := h.InEffect(); len(shadow) > 0 {
 		return shadow, nil

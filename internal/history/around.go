@@ -42,7 +42,8 @@ func Around(home *store.Home, workspace, path string) (made []Landed, unread []e
 		}
 		h := ReadChanges(log)
 		_ = log.Close() // it was only read
-		made, unread = append(made, h.made(tree)...), append(unread, h.Unread...)
+		made = append(made, h.made(tree)...)
+		unread = append(unread, h.Unread...)
 	}
 	slices.SortStableFunc(made, func(a, b Landed) int { return a.At.Compare(b.At) })
 	return made, unread, err

@@ -65,7 +65,8 @@ func readText(path string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() || info.Size() > maxBlamed {
-		return nil, fmt.Errorf("%s is not a text file of at most %d MiB; `belay log --path` lists the calls that changed it", path, maxBlamed>>20)
+		return nil, fmt.Errorf("%s is not a text file of at most %d MiB; "+
+			"`belay log --path` lists the calls that changed it", path, maxBlamed>>20)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -95,7 +96,8 @@ func follow(blobs session.Blobs, made []Landed, path string, data []byte) []Blam
 	for tried := map[string]bool{}; len(t.open) > 0 && t.path != ""; t.path = t.renamedByHand(made, tried) {
 		for i := len(made) - 1; i >= 0 && len(t.open) > 0; i-- {
 			if touched, returned := t.step(made, i); touched {
-				i, made = returned, made[:returned]
+				i = returned
+				made = made[:returned]
 			}
 		}
 		tried[t.path] = true
@@ -113,7 +115,8 @@ func follow(blobs session.Blobs, made []Landed, path string, data []byte) []Blam
 func bareLines(data []byte) []string {
 	text := lines.Split(data)
 	for i, line := range text {
-		if text[i] = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"); i == 0 {
+		text[i] = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		if i == 0 {
 			text[i] = strings.TrimPrefix(text[i], "\uFEFF")
 		}
 	}
@@ -153,7 +156,8 @@ func (t *trail) stepOver(m Landed, file session.Change, n int) (before int) {
 		return first
 	}
 	if source, ok := t.source(m, file); ok {
-		file.Before, t.path = source.Before, m.Tree.Abs(source.Path)
+		file.Before = source.Before
+		t.path = m.Tree.Abs(source.Path)
 	} else if file.Before.Blob == "" && wasMovedAway(m, file) {
 		file.Before = session.State{}
 	}
@@ -163,9 +167,14 @@ func (t *trail) stepOver(m Landed, file session.Change, n int) (before int) {
 		return n
 	}
 	for _, line := range written {
-		line.Session, line.Turn, line.Tool, line.by = &m.Session, m.Turn.Number, "hook", m.Changes
+		line.Session = &m.Session
+		line.Turn = m.Turn.Number
+		line.Tool = "hook"
+		line.by = m.Changes
 		if m.Call != nil {
-			line.Turn, line.Call, line.Tool = m.Call.Turn.Number, m.Call.Number, m.Call.Tool
+			line.Turn = m.Call.Turn.Number
+			line.Call = m.Call.Number
+			line.Tool = m.Call.Tool
 		}
 	}
 	return n
@@ -180,13 +189,15 @@ func checksOut(m Landed) bool {
 	if m.Call == nil || m.Call.Tool != "bash" || !strings.Contains(m.Call.Subject, "git") {
 		return false
 	}
-	verbs := strings.Fields("branch checkout cherry-pick clone fetch merge pull rebase reset restore revert stash submodule switch worktree")
+	verbs := strings.Fields("branch checkout cherry-pick clone fetch merge pull rebase reset restore revert stash " +
+		"submodule switch worktree")
 	brings := func(words []string) bool {
 		return len(words) > 1 && words[0] == "git" && slices.Contains(verbs, words[1])
 	}
 	line := shell.Analyze(m.Call.Subject, shell.Env{Dir: m.Tree.Dir, NoDisk: true})
 	return !slices.ContainsFunc(line.Effects, func(e shell.Effect) bool {
-		return e.Kind == shell.Write && e.Via == shell.Redirect || e.Runs() && !e.Command.ReadOnly && !slices.ContainsFunc(e.Command.Forms, brings)
+		return e.Kind == shell.Write && e.Via == shell.Redirect ||
+			e.Runs() && !e.Command.ReadOnly && !slices.ContainsFunc(e.Command.Forms, brings)
 	})
 }
 
@@ -230,7 +241,9 @@ func (t *trail) moveTo(state session.State) (lacking []*Blamed, known bool) {
 			open[from] = append(open[from], blamed...)
 		}
 	}
-	t.open, t.text, t.blob = open, earlier, state.Blob
+	t.open = open
+	t.text = earlier
+	t.blob = state.Blob
 	return lacking, true
 }
 
@@ -265,13 +278,15 @@ func (t *trail) renamedByHand(made []Landed, tried map[string]bool) string {
 			if tried[path] || len(t.open) == 0 || compared >= maxRenames {
 				continue
 			}
-			if tried[path] = true; file.After.Blob == "" || !shown(file) {
+			tried[path] = true
+			if file.After.Blob == "" || !shown(file) {
 				continue
 			}
 			if _, err := os.Lstat(path); err == nil {
 				continue
 			}
-			if compared++; t.resembles(file.After.Blob) {
+			compared++
+			if t.resembles(file.After.Blob) {
 				return path
 			}
 		}

@@ -19,7 +19,8 @@ type Cost struct {
 }
 
 func (c *Cost) add(spend Spend) {
-	c.Requests, c.Tokens = c.Requests+1, c.Tokens+spend.Tokens
+	c.Requests = c.Requests + 1
+	c.Tokens = c.Tokens + spend.Tokens
 	if spend.USD == nil {
 		c.Unpriced = true
 	} else {
@@ -63,7 +64,8 @@ func (h *History) Costs() Costs {
 	charge := func(list *[]Cost, name string, spend Spend) {
 		i := slices.IndexFunc(*list, func(c Cost) bool { return c.Name == name })
 		if i < 0 {
-			i, *list = len(*list), append(*list, Cost{Name: name})
+			i = len(*list)
+			*list = append(*list, Cost{Name: name})
 		}
 		(*list)[i].add(spend)
 	}
@@ -87,7 +89,14 @@ func (p Printer) Costs(costs Costs) error {
 	}
 	for i, group := range groups {
 		for _, cost := range group {
-			fmt.Fprintf(out, "%-*s %12s  %s\n", width, p.line(cost.Name, 40), plain.Count(cost.Requests, "request"), cost)
+			fmt.Fprintf(
+				out,
+				"%-*s %12s  %s\n",
+				width,
+				p.line(cost.Name, 40),
+				plain.Count(cost.Requests, "request"),
+				cost,
+			)
 		}
 		if len(group) > 0 && i < len(groups)-1 {
 			fmt.Fprintln(out)

@@ -1,7 +1,7 @@
 package history
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -30,7 +30,10 @@ func (h *History) Changed(turn int) ([]*Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(h.Changes), func(c *Changes) bool { return c.Turn != wanted || !h.current[c.position] }), nil
+	return slices.DeleteFunc(
+		slices.Clone(h.Changes),
+		func(c *Changes) bool { return c.Turn != wanted || !h.current[c.position] },
+	), nil
 }
 
 // Differ writes changes as a patch.
@@ -94,7 +97,8 @@ func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 		}
 		inPatch := name
 		if d.Exact {
-			if inPatch = top.Name(launch.Abs(name)); !filepath.IsLocal(inPatch) {
+			inPatch = top.Name(launch.Abs(name))
+			if !filepath.IsLocal(inPatch) {
 				notes = append(notes, name+" changed too, outside "+top.Dir+", where a patch cannot reach")
 				continue
 			}
@@ -105,14 +109,18 @@ func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 			continue
 		}
 		if encoded {
-			notes = append(notes, name+" is in git's binary form, because its lines hold a secret or a control character")
+			notes = append(notes, name+" is in git's binary form, because its lines hold a secret or a "+
+				"control character")
 		}
 		if _, err := io.WriteString(w, patch); err != nil {
 			return notes, err
 		}
 	}
 	if n := len(uncopied); n > 0 {
-		notes = append(notes, fmt.Sprintf("left out, for want of a saved copy: %s (%s in all)", uncopied[0], plain.Count(n, "file")))
+		notes = append(
+			notes,
+			fmt.Sprintf("left out, for want of a saved copy: %s (%s in all)", uncopied[0], plain.Count(n, "file")),
+		)
 	}
 	return notes, nil
 }
@@ -123,7 +131,7 @@ func (d Differ) file(name string, steps []session.Change) (patch string, encoded
 	for _, step := range steps {
 		before, errBefore := d.side(step.Before)
 		after, errAfter := d.side(step.After)
-		if err := cmp.Or(errBefore, errAfter); err != nil {
+		if err := errors.Join(errBefore, errAfter); err != nil {
 			return "", false, err
 		}
 		if n := len(pairs); n > 0 && pairs[n-1][1].Mode != 0 && before.Mode != 0 {
@@ -133,7 +141,8 @@ func (d Differ) file(name string, steps []session.Change) (patch string, encoded
 				continue
 			}
 			if merged, ok := lines.Merge(before.Data, last.Data, after.Data); ok {
-				if last.Data = merged; before.Mode != after.Mode {
+				last.Data = merged
+				if before.Mode != after.Mode {
 					last.Mode = after.Mode
 				}
 				continue
@@ -163,7 +172,8 @@ func (d Differ) side(state session.State) (side lines.Side, err error) {
 	case session.TypeSymlink:
 		return lines.Side{Mode: lines.ModeSymlink, Data: []byte(state.Target)}, nil
 	case session.TypeFile:
-		if side.Mode = lines.ModeFile; state.Mode&0o100 != 0 {
+		side.Mode = lines.ModeFile
+		if state.Mode&0o100 != 0 {
 			side.Mode = lines.ModeExecutable
 		}
 		side.Data, err = d.Blobs.Get(state.Blob)

@@ -33,7 +33,8 @@ func (h *History) inEffect(before int) (real, shadow []*Changes) {
 	}
 	for _, changes := range h.Changes {
 		settle(changes.Entry)
-		switch byEntry[changes.Entry] = changes; {
+		byEntry[changes.Entry] = changes
+		switch {
 		case changes.position >= before:
 		case h.Log.Header.DryRun:
 			shadow = append(shadow, changes)
@@ -98,7 +99,8 @@ func net(all []*Changes) []session.Change {
 				files[i].After, files[i].Kind = file.After, session.Modified
 				files[i].Doubt = cmp.Or(files[i].Doubt, file.Doubt)
 			} else {
-				at[file.Path], files = len(files), append(files, file)
+				at[file.Path] = len(files)
+				files = append(files, file)
 			}
 		}
 	}

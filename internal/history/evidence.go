@@ -47,10 +47,12 @@ func (w Witnesses) hear(turn *Turn) {
 	for _, call := range turn.Calls {
 		w[call] = &testimony{untrusted: sofar.untrusted, trusted: sofar.trusted}
 		evidence := Evidence{call.Tool, plain.Cut(call.Subject, 500), call.Outside}
-		if call.allowed == 0 || seen[evidence] || slices.Contains([]string{"edit", "write", "todo", "plan", "apply"}, call.Tool) {
+		if call.allowed == 0 || seen[evidence] ||
+			slices.Contains([]string{"edit", "write", "todo", "plan", "apply"}, call.Tool) {
 			continue
 		}
-		if seen[evidence] = true; evidence.Untrusted {
+		seen[evidence] = true
+		if evidence.Untrusted {
 			sofar.untrusted = append(sofar.untrusted, evidence)
 		} else {
 			sofar.trusted = append(sofar.trusted, evidence)

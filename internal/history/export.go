@@ -2,7 +2,7 @@ package history
 
 import (
 	"bytes"
-	"cmp"
+
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,8 +68,11 @@ func (h *History) Private(readDenied func(path string) bool) Withheld {
 // Export writes a session that verifies as an archive. It adds to withheld the blobs that hold a secret or are gone.
 func Export(write Writer, home *store.Home, log *session.Log, withheld Withheld, redact func(string) string) error {
 	verification, err := Verify(home, log, "")
-	if err != nil || !verification.OK {
-		return cmp.Or(err, errors.New(verification.String()))
+	if err != nil {
+		return err
+	}
+	if !verification.OK {
+		return errors.New(verification.String())
 	}
 	maps.Copy(withheld, verification.Withheld)
 	ids, saved := map[string]bool{}, map[string]bool{}
@@ -78,7 +81,9 @@ func Export(write Writer, home *store.Home, log *session.Log, withheld Withheld,
 			return err
 		}
 		if holdsSecret(entry, redact) {
-			return fmt.Errorf("entry %d (a %s in turn %d) holds a secret, and redacting it would break the hash chain; use --html, which redacts", entry.ID, entry.Type, entry.Turn)
+			return fmt.Errorf("entry %d (a %s in turn %d) holds a secret, "+
+				"and redacting it would break the hash chain; use --html, which redacts",
+				entry.ID, entry.Type, entry.Turn)
 		}
 		if entry.Blob != "" {
 			ids[entry.Blob] = true
@@ -103,7 +108,8 @@ func Export(write Writer, home *store.Home, log *session.Log, withheld Withheld,
 	}
 	about, _ := json.Marshal(manifest{log.Header.ID, log.Head, withheld}) // strings always encode
 	return write(func(add func(archive.Member, io.Reader) error) error {
-		if err := add(archive.Member{Name: archive.Manifest, Size: int64(len(about))}, bytes.NewReader(about)); err != nil {
+		first := archive.Member{Name: archive.Manifest, Size: int64(len(about))}
+		if err := add(first, bytes.NewReader(about)); err != nil {
 			return err
 		}
 		lines := log.Bytes()

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,7 +41,10 @@ func Import(home *store.Home, workspace string, read Reader) (Verification, erro
 		_, err = stage.Blobs.PutReader(contents)
 		return err
 	})
-	if err = cmp.Or(err, store.Withhold(staged, about.Withheld)); err != nil {
+	if err != nil {
+		return Verification{}, err
+	}
+	if err := store.Withhold(staged, about.Withheld); err != nil {
 		return Verification{}, err
 	}
 	log, err := stage.Read(staged)
@@ -50,9 +52,12 @@ func Import(home *store.Home, workspace string, read Reader) (Verification, erro
 		return Verification{}, err
 	}
 	verification, err := Verify(stage, log, about.Head)
-	switch _ = log.Close(); {
-	case err != nil || !verification.OK:
-		return verification, cmp.Or(err, errors.New(verification.String()))
+	_ = log.Close()
+	switch {
+	case err != nil:
+		return verification, err
+	case !verification.OK:
+		return verification, errors.New(verification.String())
 	case about.Head != log.Head:
 		return verification, errors.New("the archive's log does not end at the head that its manifest gives")
 	}
@@ -80,7 +85,8 @@ func adopt(home *store.Home, workspace string, stage *store.Home, log *session.L
 	}
 	for _, stored := range all {
 		if strings.HasPrefix(stored.ID, id) || strings.HasPrefix(id, stored.ID) {
-			return fmt.Errorf("session %s is here already, and is never overwritten; import it under another BELAY_HOME", stored.ID)
+			return fmt.Errorf("session %s is here already, and is never overwritten; "+
+				"import it under another BELAY_HOME", stored.ID)
 		}
 	}
 	defer home.Blobs.Release() //nolint:errcheck // a lease that stays has no owner, and gc takes it

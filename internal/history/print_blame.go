@@ -17,13 +17,20 @@ func (p Printer) Blame(blamed []Blamed) error {
 		if line.Session == nil {
 			return "-"
 		}
-		return fmt.Sprintf("%s turn %d call %d %s", p.line(plain.Cut(*line.Session, 6), 6), line.Turn, line.Call, p.line(line.Tool, 16))
+		return fmt.Sprintf(
+			"%s turn %d call %d %s",
+			p.line(plain.Cut(*line.Session, 6), 6),
+			line.Turn,
+			line.Call,
+			p.line(line.Tool, 16),
+		)
 	}
 	var authors []Blamed
 	labels, width := map[*Changes]string{nil: "-"}, 1
 	for _, line := range blamed {
 		if labels[line.by] == "" {
-			labels[line.by], authors = label(line), append(authors, line)
+			labels[line.by] = label(line)
+			authors = append(authors, line)
 			if slices.ContainsFunc(line.Evidence, func(e Evidence) bool { return e.Untrusted }) {
 				labels[line.by] += " !"
 			}
@@ -37,7 +44,13 @@ func (p Printer) Blame(blamed []Blamed) error {
 		if line.by.Call == nil {
 			continue
 		}
-		fmt.Fprintf(out, "\n%s: %s\n  asked    %s\n", label(line), p.line(line.by.Call.Subject, 160), p.line(line.by.Call.Turn.Prompt, 160))
+		fmt.Fprintf(
+			out,
+			"\n%s: %s\n  asked    %s\n",
+			label(line),
+			p.line(line.by.Call.Subject, 160),
+			p.line(line.by.Call.Turn.Prompt, 160),
+		)
 		var had []string
 		for _, evidence := range line.Evidence {
 			had = append(had, evidence.String())

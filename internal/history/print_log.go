@@ -29,13 +29,18 @@ func (f Filter) Takes(call *Call) bool {
 	case f.Tool != "" && !strings.EqualFold(f.Tool, call.Tool):
 		return false
 	}
-	return f.Path == "" || at(strings.TrimPrefix(call.Subject, "./")) || slices.ContainsFunc(Touched(call.Changes), func(t session.Touch) bool { return at(t.Path) })
+	return f.Path == "" || at(strings.TrimPrefix(call.Subject, "./")) ||
+		slices.ContainsFunc(Touched(call.Changes), func(t session.Touch) bool { return at(t.Path) })
 }
 
 // Log writes a session's turns and calls, with its rewinds where they happened.
 func (p Printer) Log(h *History, filter Filter) error {
 	out, header := bufio.NewWriter(p.W), h.Log.Header
-	about := []string{"session " + p.line(header.ID, 40), header.Time.Local().Format(time.DateTime[:16]), plain.Count(len(h.Calls), "call")}
+	about := []string{
+		"session " + p.line(header.ID, 40),
+		header.Time.Local().Format(time.DateTime[:16]),
+		plain.Count(len(h.Calls), "call"),
+	}
 	if total := h.Costs().Total; total.Requests > 0 {
 		about = append(about, total.String())
 	}
@@ -140,7 +145,8 @@ func Verdict(call session.Call) string {
 	if call.Decision != "allow" {
 		text = "denied by "
 	}
-	switch text += call.By; {
+	text += call.By
+	switch {
 	case call.Rule != "":
 		text += " " + call.Rule
 	case call.By == "mode":

@@ -39,12 +39,20 @@ func read(log *session.Log, more ...session.Type) *History {
 		} else if turn == nil {
 			turn = cmp.Or(opening, &Turn{Current: true})
 			if opening == nil {
-				opening, h.Turns = turn, append(h.Turns, turn)
+				opening = turn
+				h.Turns = append(h.Turns, turn)
 			}
 		}
 		r.turnAt[ref.ID] = turn
 	}
-	types := append(more, session.TypePrompt, session.TypePending, session.TypeCall, session.TypeChanges, session.TypeRestore)
+	types := append(
+		more,
+		session.TypePrompt,
+		session.TypePending,
+		session.TypeCall,
+		session.TypeChanges,
+		session.TypeRestore,
+	)
 	for entry, err := range log.Entries(session.Only(log.Refs, types...)) {
 		if err != nil {
 			h.Unread = append(h.Unread, err)
@@ -61,12 +69,21 @@ func (r *reader) add(entry session.Entry, turn *Turn) {
 	switch entry.Type {
 	case session.TypePrompt:
 		if entry.Agent == "" {
-			turn.Time, turn.Prompt = entry.Time, store.Prompt(entry)
+			turn.Time = entry.Time
+			turn.Prompt = store.Prompt(entry)
 		}
 	case session.TypeReply, session.TypeSpend:
 		if spend := entry.Spend; spend.For != "reserved" {
 			usage := spend.Usage
-			turn.Spends = append(turn.Spends, Spend{entry.Agent, spend.Model, usage.Input + usage.Output + usage.CacheRead + usage.CacheWrite, spend.USD})
+			turn.Spends = append(
+				turn.Spends,
+				Spend{
+					entry.Agent,
+					spend.Model,
+					usage.Input + usage.Output + usage.CacheRead + usage.CacheWrite,
+					spend.USD,
+				},
+			)
 		}
 		if entry.Type == session.TypeReply && entry.Agent == "" {
 			turn.Answer = plain.Ends(entry.Message.Text(), 16<<10)
@@ -75,11 +92,19 @@ func (r *reader) add(entry session.Entry, turn *Turn) {
 		r.addCall(entry, turn)
 	case session.TypeResult:
 		if call := r.calls[entry.Result.Call]; call != nil {
-			call.Status, call.Outside = entry.Result.Status, call.Outside || entry.Result.Untrusted != ""
+			call.Status = entry.Result.Status
+			call.Outside = call.Outside || entry.Result.Untrusted != ""
 		}
 	case session.TypeChanges:
-		changes := &Changes{Changes: entry.Changed.Changes, Entry: entry.ID, Time: entry.Time, Turn: turn, position: entry.ID}
-		r.Changes, r.owners[changes] = append(r.Changes, changes), entry.Changed.Call
+		changes := &Changes{
+			Changes:  entry.Changed.Changes,
+			Entry:    entry.ID,
+			Time:     entry.Time,
+			Turn:     turn,
+			position: entry.ID,
+		}
+		r.Changes = append(r.Changes, changes)
+		r.owners[changes] = entry.Changed.Call
 	case session.TypeRestore:
 		r.addRestore(entry)
 	case session.TypeNotice:
@@ -91,15 +116,26 @@ func (r *reader) add(entry session.Entry, turn *Turn) {
 func (r *reader) addCall(entry session.Entry, turn *Turn) {
 	call := r.calls[entry.Call.Number]
 	if call == nil {
-		call = &Call{Agent: entry.Agent, Turn: turn, Entry: entry.ID, Time: entry.Time, Status: session.StatusInterrupted}
-		r.calls[entry.Call.Number], r.Calls, turn.Calls = call, append(r.Calls, call), append(turn.Calls, call)
+		call = &Call{
+			Agent:  entry.Agent,
+			Turn:   turn,
+			Entry:  entry.ID,
+			Time:   entry.Time,
+			Status: session.StatusInterrupted,
+		}
+		r.calls[entry.Call.Number] = call
+		r.Calls = append(r.Calls, call)
+		turn.Calls = append(turn.Calls, call)
 	}
-	if call.Current = call.Current || r.current[entry.ID]; entry.Call.More && call.Number != 0 {
+	call.Current = call.Current || r.current[entry.ID]
+	if entry.Call.More && call.Number != 0 {
 		call.Further = append(call.Further, *entry.Call)
 		return
 	}
-	call.Call, call.Outside = *entry.Call, slices.Contains(entry.Call.Flags, session.FlagUntrusted)
-	if call.Args = ""; call.Decision == "allow" {
+	call.Call = *entry.Call
+	call.Outside = slices.Contains(entry.Call.Flags, session.FlagUntrusted)
+	call.Args = ""
+	if call.Decision == "allow" {
 		call.allowed = entry.ID
 	}
 }
@@ -108,7 +144,8 @@ func (r *reader) addRestore(entry session.Entry) {
 	if entry.Restore.Action != session.ActionFinished {
 		r.Restores = append(r.Restores, &Restore{Restore: *entry.Restore, Entry: entry.ID, Time: entry.Time})
 	} else if begun := r.restore(entry.Restore.Of); begun != nil {
-		begun.Finished, begun.Time = true, entry.Time
+		begun.Finished = true
+		begun.Time = entry.Time
 		begun.Lost = append(begun.Lost, entry.Restore.Lost...)
 	}
 }
@@ -122,13 +159,17 @@ func (r *reader) place() {
 		}
 		late := len(call.Changes) > 0 && call.Changes[len(call.Changes)-1].Entry > call.allowed
 		if !late && !slices.Contains(call.Flags, session.FlagBackground) {
-			changes.position, changes.Turn = call.Entry, call.Turn
+			changes.position = call.Entry
+			changes.Turn = call.Turn
 		}
-		changes.Call, call.Changes = call, append(call.Changes, changes)
+		changes.Call = call
+		call.Changes = append(call.Changes, changes)
 	}
 	for _, call := range r.Calls {
 		if call.Decision == "" {
-			call.Decision, call.By, call.Reason = "deny", "builtin", "no answer came"
+			call.Decision = "deny"
+			call.By = "builtin"
+			call.Reason = "no answer came"
 		}
 		if call.allowed == 0 && call.Status == session.StatusOK { // the result that it was promised
 			call.Status = session.StatusInterrupted

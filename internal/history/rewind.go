@@ -47,7 +47,8 @@ func (h *History) last(action string) *Restore {
 func (h *History) turn(number int) (*Turn, error) {
 	turns := h.Branch()
 	if len(turns) == 0 {
-		return nil, fmt.Errorf("session %s has no turn left on its branch; `belay redo` takes a rewind back, and `belay sessions` lists the other sessions", h.Log.Header.ID)
+		return nil, fmt.Errorf("session %s has no turn left on its branch; `belay redo` takes a rewind back, "+
+			"and `belay sessions` lists the other sessions", h.Log.Header.ID)
 	}
 	if number == 0 {
 		return turns[len(turns)-1], nil
@@ -55,7 +56,11 @@ func (h *History) turn(number int) (*Turn, error) {
 	if i := slices.IndexFunc(turns, func(t *Turn) bool { return t.Number == number }); i >= 0 {
 		return turns[i], nil
 	}
-	return nil, fmt.Errorf("there is no turn %d: this branch has %s; `belay log` lists them", number, plain.Count(len(turns), "turn"))
+	return nil, fmt.Errorf(
+		"there is no turn %d: this branch has %s; `belay log` lists them",
+		number,
+		plain.Count(len(turns), "turn"),
+	)
 }
 
 // cut finds the entry that a rewind goes back to before.
@@ -65,7 +70,8 @@ func (h *History) cut(target Target) (plan Plan, entry int, err error) {
 	case target.Turn < 0 || target.Call < 0 || target.Turn > 0 && target.Call > 0:
 		return plan, 0, errors.New("give one turn or one call, counted from 1")
 	case target.FilesOnly && target.ConversationOnly:
-		return plan, 0, errors.New("a rewind cannot be of the files only and of the conversation only; leave both out for both")
+		return plan, 0, errors.New("a rewind cannot be of the files only and of the conversation only; " +
+			"leave both out for both")
 	case call != nil:
 		plan.Call = target.Call
 		return plan, call.Entry, nil
@@ -82,14 +88,16 @@ func (h *History) cut(target Target) (plan Plan, entry int, err error) {
 		}
 		return plan, 0, err
 	}
-	plan.Turn, plan.Prompt = turn.Number, turn.Prompt
+	plan.Turn = turn.Number
+	plan.Prompt = turn.Prompt
 	return plan, turn.Entry, nil
 }
 
 // Rewind plans the way back to a target.
 func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
 	real, shadow := h.InEffect()
-	if apply := h.last(session.ActionApply); apply != nil && target.Turn+target.Call == 0 && !target.ConversationOnly && len(shadow) == 0 {
+	wantsLatest := target.Turn == 0 && target.Call == 0 && !target.ConversationOnly
+	if apply := h.last(session.ActionApply); apply != nil && wantsLatest && len(shadow) == 0 {
 		if turn, err := h.turn(0); err != nil || turn.Entry < apply.Entry {
 			return h.takeBack(tree, apply, session.ActionRewind, target.Force)
 		}
@@ -99,21 +107,25 @@ func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
 		return plan, err
 	}
 	if ref, _ := h.Log.Find(cut); !target.FilesOnly {
-		plan.From, plan.Parent = h.Log.Leaf(), ref.ParentID
+		plan.From = h.Log.Leaf()
+		plan.Parent = ref.ParentID
 	}
 	if target.ConversationOnly {
 		return plan, nil
 	}
 	if len(h.Unread) > 0 && !target.Force {
-		return plan, fmt.Errorf("part of the record is missing, so nothing was changed: %w; --force rewinds what can be read", h.Unread[0])
+		return plan, fmt.Errorf("part of the record is missing, so nothing was changed: %w; "+
+			"--force rewinds what can be read", h.Unread[0])
 	}
 	then, _ := h.inEffect(cut)
 	undo, redo := without(real, then), without(then, real)
 	if h.Log.Header.DryRun {
 		later := func(c *Changes) bool { return c.position >= cut }
-		undo, redo = slices.DeleteFunc(real, func(c *Changes) bool { return !later(c) }), nil
+		undo = slices.DeleteFunc(real, func(c *Changes) bool { return !later(c) })
+		redo = nil
 		if slices.ContainsFunc(shadow, later) || len(undo) > 0 && len(shadow) > 0 {
-			return plan, errors.New("a dry run's files cannot be rewound, and the workspace is untouched; `belay discard` drops them all, and --conversation-only keeps them")
+			return plan, errors.New("a dry run's files cannot be rewound, and the workspace is untouched; " +
+				"`belay discard` drops them all, and --conversation-only keeps them")
 		}
 	}
 	planner := tree.Plan(target.Force)
@@ -126,8 +138,11 @@ func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
 	h.undo(planner, undo)
 	h.redo(planner, redo)
 	for _, call := range h.Calls {
-		if call.Entry >= cut && call.Current && call.allowed != 0 && slices.Contains(call.Flags, session.FlagUncaptured) {
-			planner.Leave(fmt.Sprintf("what call %d (%s) did is not undone: such tools are not captured", call.Number, call.Tool))
+		if call.Entry >= cut && call.Current && call.allowed != 0 &&
+			slices.Contains(call.Flags, session.FlagUncaptured) {
+			planner.Leave(
+				fmt.Sprintf("what call %d (%s) did is not undone: such tools are not captured", call.Number, call.Tool),
+			)
 		}
 	}
 	return plan.with(planner, entriesOf(undo), entriesOf(redo))
@@ -135,15 +150,22 @@ func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
 
 func (p Plan) with(planner *restore.Planner, undone, done []int) (Plan, error) {
 	record, err := planner.Finish()
-	record.Action, record.Turn, record.Call, record.Of, record.From = p.Action, p.Turn, p.Call, p.Of, p.From
-	record.Undone, record.Done, record.Skipped = undone, done, slices.Compact(record.Skipped)
+	record.Action = p.Action
+	record.Turn = p.Turn
+	record.Call = p.Call
+	record.Of = p.Of
+	record.From = p.From
+	record.Undone = undone
+	record.Done = done
+	record.Skipped = slices.Compact(record.Skipped)
 	p.Restore = record
 	return p, err
 }
 
 func (h *History) undo(planner *restore.Planner, all []*Changes) {
 	for _, changes := range slices.Backward(all) {
-		if planner.Since = changes.Time; changes.Call != nil {
+		planner.Since = changes.Time
+		if changes.Call != nil {
 			planner.Since = changes.Call.Time
 		}
 		planner.Undo(changes.Changes)
@@ -161,7 +183,8 @@ func (h *History) undo(planner *restore.Planner, all []*Changes) {
 // lastWrite is when the session last wrote in a git directory.
 func (h *History) lastWrite(dir string) (last time.Time) {
 	note := func(changes session.Changes, at time.Time) {
-		if at.After(last) && (slices.ContainsFunc(changes.Git, func(g session.GitChange) bool { return g.Dir == dir }) || len(below(changes.Files, dir)) > 0) {
+		movedValues := slices.ContainsFunc(changes.Git, func(g session.GitChange) bool { return g.Dir == dir })
+		if at.After(last) && (movedValues || len(below(changes.Files, dir)) > 0) {
 			last = at
 		}
 	}

@@ -45,7 +45,8 @@ func Verify(home *store.Home, log *session.Log, head string) (Verification, erro
 		return nil
 	})
 	if fault, ok := errors.AsType[*session.Fault](err); ok {
-		v.Line, v.Fault = fault.Line, fault.Reason
+		v.Line = fault.Line
+		v.Fault = fault.Reason
 		return v, nil
 	}
 	v.OK = err == nil
@@ -56,7 +57,13 @@ func (v Verification) String() string {
 	if !v.OK {
 		return fmt.Sprintf("Session %s FAILS at line %d: %s", v.Session, v.Line, v.Fault)
 	}
-	text := fmt.Sprintf("Session %s is intact: %s and %s.\nhead %s", v.Session, plain.Count(v.Entries+1, "line"), plain.Count(v.Blobs, "blob"), v.Head)
+	text := fmt.Sprintf(
+		"Session %s is intact: %s and %s.\nhead %s",
+		v.Session,
+		plain.Count(v.Entries+1, "line"),
+		plain.Count(v.Blobs, "blob"),
+		v.Head,
+	)
 	if v.Since > 0 {
 		text += fmt.Sprintf("\nThe given head does not vouch for the %s after it.", plain.Count(v.Since, "line"))
 	}

@@ -61,7 +61,9 @@ func (c *conn) start() {
 			return
 		}
 		settled, ended := make(chan struct{}), make(chan struct{})
-		s.settled, s.ended, s.err = settled, ended, nil
+		s.settled = settled
+		s.ended = ended
+		s.err = nil
 		c.running.Go(func() {
 			settle := sync.OnceFunc(func() { close(settled) })
 			err := c.serve(settle)
@@ -95,15 +97,18 @@ func (c *conn) serve(connected func()) (err error) {
 	timer := time.AfterFunc(limit, func() { end(tooSlow(limit)) })
 	defer timer.Stop()
 	changed := make(chan struct{}, 1)
-	client := sdk.NewClient(&sdk.Implementation{Name: "belay", Version: cmp.Or(c.opts.Version, "devel")}, &sdk.ClientOptions{
-		Capabilities: &sdk.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
-			select {
-			case changed <- struct{}{}:
-			default: // a refresh is due already
-			}
+	client := sdk.NewClient(
+		&sdk.Implementation{Name: "belay", Version: cmp.Or(c.opts.Version, "devel")},
+		&sdk.ClientOptions{
+			Capabilities: &sdk.ClientCapabilities{},
+			ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
+				select {
+				case changed <- struct{}{}:
+				default: // a refresh is due already
+				}
+			},
 		},
-	})
+	)
 	session, err := client.Connect(ctx, link.transport, nil)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -170,7 +175,11 @@ func collect[T any](pages iter.Seq2[*T, error]) ([]*T, error) {
 }
 
 // use makes one request within the server's time limit, connecting again if need be.
-func use[T any](ctx context.Context, c *conn, request func(context.Context, *sdk.ClientSession) (T, error)) (answer T, err error) {
+func use[T any](
+	ctx context.Context,
+	c *conn,
+	request func(context.Context, *sdk.ClientSession) (T, error),
+) (answer T, err error) {
 	c.start()
 	select {
 	case <-c.snapshot().settled:
@@ -185,7 +194,8 @@ func use[T any](ctx context.Context, c *conn, request func(context.Context, *sdk
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow(limit))
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
-	if answer, err = request(ctx, now.session); err == nil {
+	answer, err = request(ctx, now.session)
+	if err == nil {
 		return answer, nil
 	}
 	// A lost session knows more once it is cleared up, and then the next request starts another.

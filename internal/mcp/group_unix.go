@@ -17,7 +17,8 @@ type group struct{ keeper *exec.Cmd }
 
 func startInGroup(cmd *exec.Cmd) (*group, error) {
 	keeper := exec.Command("/bin/sh", "-c", keeperScript)
-	keeper.Env, keeper.SysProcAttr = []string{"PATH=/usr/bin:/bin"}, &syscall.SysProcAttr{Setpgid: true}
+	keeper.Env = []string{"PATH=/usr/bin:/bin"}
+	keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := keeper.StdinPipe(); err != nil { // keeper holds the pipe open until Wait
 		return nil, err
 	}

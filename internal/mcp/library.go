@@ -90,7 +90,11 @@ func (m *Manager) GetPrompt(ctx context.Context, server, name string, args map[s
 	})
 }
 
-func (m *Manager) gather(ctx context.Context, server string, request func(context.Context, *sdk.ClientSession, *gathered) error) (Result, error) {
+func (m *Manager) gather(
+	ctx context.Context,
+	server string,
+	request func(context.Context, *sdk.ClientSession, *gathered) error,
+) (Result, error) {
 	var names []string
 	for _, c := range m.conns {
 		if c.name == server {
@@ -106,7 +110,11 @@ func (m *Manager) gather(ctx context.Context, server string, request func(contex
 }
 
 // fromAll asks the connected servers at once, each for no longer than it may take to connect.
-func fromAll[T any](ctx context.Context, m *Manager, list func(context.Context, string, *sdk.ClientSession) ([]T, error)) ([]T, error) {
+func fromAll[T any](
+	ctx context.Context,
+	m *Manager,
+	list func(context.Context, string, *sdk.ClientSession) ([]T, error),
+) ([]T, error) {
 	lists, errs := make([][]T, len(m.conns)), make([]error, len(m.conns))
 	var all sync.WaitGroup
 	for i, c := range m.conns {
@@ -116,7 +124,11 @@ func fromAll[T any](ctx context.Context, m *Manager, list func(context.Context, 
 		all.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, max(c.server.Timeout, connectTimeout))
 			defer cancel()
-			lists[i], errs[i] = use(ctx, c, func(ctx context.Context, s *sdk.ClientSession) ([]T, error) { return list(ctx, c.name, s) })
+			lists[i], errs[i] = use(
+				ctx,
+				c,
+				func(ctx context.Context, s *sdk.ClientSession) ([]T, error) { return list(ctx, c.name, s) },
+			)
 		})
 	}
 	all.Wait()

@@ -40,7 +40,9 @@ func (c *conn) open(ctx context.Context) (link, error) {
 	base := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
 	client := &http.Client{Transport: &originTransport{base, u, c.server.Headers, ctx}}
 	login := newLogin(c, &http.Client{Transport: base, Timeout: connectTimeout})
-	l := link{transport: &sdk.StreamableClientTransport{Endpoint: c.server.URL, HTTPClient: client, OAuthHandler: login}}
+	l := link{
+		transport: &sdk.StreamableClientTransport{Endpoint: c.server.URL, HTTPClient: client, OAuthHandler: login},
+	}
 	if c.server.SSE {
 		l.transport = &sdk.SSEClientTransport{Endpoint: c.server.URL, HTTPClient: client}
 	}
@@ -79,7 +81,8 @@ func (t *originTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (c *conn) launch(ctx context.Context) (link, error) {
 	cmd := exec.Command(c.server.Command, c.server.Args...)
-	cmd.Dir, cmd.Env = c.opts.Dir, append([]string{}, c.opts.Environ...)
+	cmd.Dir = c.opts.Dir
+	cmd.Env = append([]string{}, c.opts.Environ...)
 	for name, value := range c.server.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -88,7 +91,10 @@ func (c *conn) launch(ctx context.Context) (link, error) {
 	out, serverOut, outErr := os.Pipe()
 	defer closeAll(serverIn, serverOut)
 	stderr := &tail{}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = serverIn, serverOut, stderr, grace
+	cmd.Stdin = serverIn
+	cmd.Stdout = serverOut
+	cmd.Stderr = stderr
+	cmd.WaitDelay = grace
 	var family *group
 	err := errors.Join(inErr, outErr)
 	if err == nil {

@@ -102,8 +102,11 @@ func (l *login) prepare() error {
 	l.callback = &http.Server{Handler: http.HandlerFunc(l.receive), ReadHeaderTimeout: connectTimeout}
 	go func(server *http.Server) { _ = server.Serve(listener) }(l.callback) // it ends at close
 	config := &auth.AuthorizationCodeHandlerConfig{
-		RedirectURL: "http://" + listener.Addr().String() + "/callback", AuthorizationCodeFetcher: l.fetchCode,
-		Client: l.client, RequestRefreshToken: true, AcceptUnadvertisedIss: true,
+		RedirectURL:              "http://" + listener.Addr().String() + "/callback",
+		AuthorizationCodeFetcher: l.fetchCode,
+		Client:                   l.client,
+		RequestRefreshToken:      true,
+		AcceptUnadvertisedIss:    true,
 		NewTokenSource: func(_ context.Context, config *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
 			tokens := &savedTokens{file: tokenFile(l.conn), client: l.client, grant: grant{config, token}}
 			l.tokens.Store(tokens)
@@ -116,10 +119,12 @@ func (l *login) prepare() error {
 			config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: server.ClientSecret}
 		}
 	} else {
-		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName: "Belay", RedirectURIs: []string{config.RedirectURL}, TokenEndpointAuthMethod: "none",
-			GrantTypes: []string{"authorization_code", "refresh_token"},
-		}}
+		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{
+			Metadata: &oauthex.ClientRegistrationMetadata{
+				ClientName: "Belay", RedirectURIs: []string{config.RedirectURL}, TokenEndpointAuthMethod: "none",
+				GrantTypes: []string{"authorization_code", "refresh_token"},
+			},
+		}
 	}
 	l.flow, err = auth.NewAuthorizationCodeHandler(config)
 	return err
@@ -140,7 +145,11 @@ func (l *login) fetchCode(ctx context.Context, args *auth.AuthorizationArgs) (*a
 	select {
 	case answer := <-w.answer:
 		if answer.Get("code") != "" {
-			return &auth.AuthorizationResult{Code: answer.Get("code"), State: answer.Get("state"), Iss: answer.Get("iss")}, nil
+			return &auth.AuthorizationResult{
+				Code:  answer.Get("code"),
+				State: answer.Get("state"),
+				Iss:   answer.Get("iss"),
+			}, nil
 		}
 		l.refusal = fmt.Errorf("the sign-in was refused: %q", answer.Get("error"))
 	case <-time.After(signInTimeout):

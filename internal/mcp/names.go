@@ -37,7 +37,10 @@ func Name(server, item string) string {
 // for one server cannot match the tools of another.
 func prefixes(servers []string) []string {
 	names := distinct(servers, maxServerName, func(name string) string {
-		return cmp.Or(strings.Join(strings.FieldsFunc(safe(name), func(r rune) bool { return r == '_' }), "_"), "server")
+		return cmp.Or(
+			strings.Join(strings.FieldsFunc(safe(name), func(r rune) bool { return r == '_' }), "_"),
+			"server",
+		)
 	})
 	for i, name := range names {
 		names[i] = "mcp__" + name + "__"
@@ -55,7 +58,10 @@ func nameTools(prefix string, listed []*sdk.Tool) []remoteTool {
 	tools := make([]remoteTool, len(listed))
 	for i, name := range distinct(remote, maxName-len(prefix), safe) {
 		description := cmp.Or(listed[i].Description, listed[i].Title, remote[i])
-		tools[i] = remoteTool{model.Tool{Name: prefix + name, Description: description, Schema: objectSchema(listed[i].InputSchema)}, remote[i]}
+		tools[i] = remoteTool{
+			model.Tool{Name: prefix + name, Description: description, Schema: objectSchema(listed[i].InputSchema)},
+			remote[i],
+		}
 	}
 	return tools
 }

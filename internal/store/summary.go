@@ -30,7 +30,14 @@ func (h *Home) Summarise(stored Stored, branches bool) ([]Summary, error) {
 		return nil, err
 	}
 	defer log.Close()
-	whole := Summary{ID: stored.ID, File: stored.Path, Dir: LaunchDir(stored.Path, log.Header), DryRun: log.Header.DryRun, Exec: log.Header.Exec, Updated: stored.Modified}
+	whole := Summary{
+		ID:      stored.ID,
+		File:    stored.Path,
+		Dir:     LaunchDir(stored.Path, log.Header),
+		DryRun:  log.Header.DryRun,
+		Exec:    log.Header.Exec,
+		Updated: stored.Modified,
+	}
 	if spends := session.Only(log.Refs, session.TypeReply, session.TypeSpend); len(spends) > 0 {
 		if entry, err := log.Entry(spends[len(spends)-1]); err == nil && !entry.Spend.Total.Unpriced {
 			whole.Cost = &entry.Spend.Total.USD
@@ -43,7 +50,9 @@ func (h *Home) Summarise(stored Stored, branches bool) ([]Summary, error) {
 	var summaries []Summary
 	for _, leaf := range slices.Backward(leaves) {
 		summary, prompts := whole, log.Refs
-		summary.Leaf, summary.Current, summary.Turns = leaf.ID, leaf.ID == log.Leaf(), leaf.Turn
+		summary.Leaf = leaf.ID
+		summary.Current = leaf.ID == log.Leaf()
+		summary.Turns = leaf.Turn
 		if branches {
 			prompts = log.Branch(leaf.ID)
 			slices.Reverse(prompts)
@@ -51,7 +60,8 @@ func (h *Home) Summarise(stored Stored, branches bool) ([]Summary, error) {
 				summary.Updated = entry.Time
 			}
 		}
-		if i := slices.IndexFunc(prompts, func(ref session.Ref) bool { return ref.Type == session.TypePrompt && !ref.SubAgent }); i >= 0 {
+		isPersonsPrompt := func(ref session.Ref) bool { return ref.Type == session.TypePrompt && !ref.SubAgent }
+		if i := slices.IndexFunc(prompts, isPersonsPrompt); i >= 0 {
 			if entry, err := log.Entry(prompts[i]); err == nil {
 				summary.Prompt = strings.TrimSpace(Prompt(entry))
 			}

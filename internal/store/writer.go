@@ -56,8 +56,10 @@ type Writer struct {
 func (h *Home) Create(header session.Header) *Writer {
 	var id [6]byte
 	_, _ = rand.Read(id[:]) // documented never to fail
-	header.Type, header.Version = "belay-session", session.Version
-	header.ID, header.Time = hex.EncodeToString(id[:]), now()
+	header.Type = "belay-session"
+	header.Version = session.Version
+	header.ID = hex.EncodeToString(id[:])
+	header.Time = now()
 	return &Writer{Home: h, Header: header, Path: h.Path(header.Dir, header.ID)}
 }
 
@@ -105,16 +107,21 @@ func (w *Writer) open() (err error) {
 	if err := w.acquire(); err != nil {
 		return err
 	}
-	if w.log, err = w.Home.Read(w.Path); err != nil {
+	w.log, err = w.Home.Read(w.Path)
+	if err != nil {
 		return err
 	}
-	if w.file, err = os.OpenFile(w.Path, os.O_RDWR, 0); err != nil {
+	w.file, err = os.OpenFile(w.Path, os.O_RDWR, 0)
+	if err != nil {
 		return w.unwritable(err)
 	}
-	if w.size, err = w.file.Seek(0, io.SeekEnd); err != nil {
+	w.size, err = w.file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return err
 	}
-	w.Header, w.head, w.lastID = w.log.Header, w.log.Head, w.log.Leaf()
+	w.Header = w.log.Header
+	w.head = w.log.Head
+	w.lastID = w.log.Leaf()
 	w.moveTo(w.lastID)
 	if n := len(w.log.Damage); n > 0 && w.log.Damage[n-1].Torn {
 		return w.setAside(w.log.Damage[n-1])
@@ -135,7 +142,11 @@ func (w *Writer) setAside(torn session.Damage) error {
 		return w.unwritable(err)
 	}
 	w.size = torn.Offset
-	w.Repair = fmt.Sprintf("The log ended in a half-written line. Its %d bytes were moved to %s.", torn.Bytes, aside.Name())
+	w.Repair = fmt.Sprintf(
+		"The log ended in a half-written line. Its %d bytes were moved to %s.",
+		torn.Bytes,
+		aside.Name(),
+	)
 	_, err = w.Append(session.Entry{Type: session.TypeNotice, Body: session.Body{Notice: w.Repair}})
 	return err
 }
@@ -159,12 +170,14 @@ func (w *Writer) begin() error {
 	if err != nil {
 		return w.unwritable(err)
 	}
-	w.size, w.head = int64(len(line)), session.Hash(line[:len(line)-1])
+	w.size = int64(len(line))
+	w.head = session.Hash(line[:len(line)-1])
 	return nil
 }
 
 func (w *Writer) unwritable(err error) error {
-	return fmt.Errorf("cannot write the session log, so nothing more will run: %w; free some space, or set BELAY_HOME to a writable directory", err)
+	return fmt.Errorf("cannot write the session log, so nothing more will run: %w; free some space, "+
+		"or set BELAY_HOME to a writable directory", err)
 }
 
 func encode(value any) ([]byte, error) {
@@ -191,7 +204,11 @@ func (w *Writer) Fork(parent int, entry session.Entry) (session.Entry, error) {
 		return entry, err
 	}
 	if _, ok := w.log.Find(parent); !ok && parent != 0 {
-		return entry, fmt.Errorf("session %s has no entry %d; `belay sessions --branches` lists its leaves", w.Header.ID, parent)
+		return entry, fmt.Errorf(
+			"session %s has no entry %d; `belay sessions --branches` lists its leaves",
+			w.Header.ID,
+			parent,
+		)
 	}
 	leaf := w.leaf
 	w.moveTo(parent)
@@ -204,7 +221,8 @@ func (w *Writer) Fork(parent int, entry session.Entry) (session.Entry, error) {
 
 func (w *Writer) moveTo(id int) {
 	ref, _ := w.log.Find(id)
-	w.leaf, w.turn = id, ref.Turn
+	w.leaf = id
+	w.turn = ref.Turn
 }
 
 func (w *Writer) append(entry session.Entry) (session.Entry, error) {
@@ -216,8 +234,12 @@ func (w *Writer) append(entry session.Entry) (session.Entry, error) {
 			return entry, err
 		}
 	}
-	entry.ID, entry.ParentID, entry.Turn = w.lastID+1, w.leaf, w.turn
-	entry.Time, entry.Prev, entry.Blob = now(), w.head, ""
+	entry.ID = w.lastID + 1
+	entry.ParentID = w.leaf
+	entry.Turn = w.turn
+	entry.Time = now()
+	entry.Prev = w.head
+	entry.Blob = ""
 	if entry.Type == session.TypePrompt && entry.Agent == "" {
 		entry.Turn++
 	}
@@ -233,8 +255,11 @@ func (w *Writer) append(entry session.Entry) (session.Entry, error) {
 		return entry, w.unwritable(err)
 	}
 	w.size += int64(len(line))
-	w.head, w.dirty = session.Hash(line[:len(line)-1]), true
-	w.lastID, w.leaf, w.turn = entry.ID, entry.ID, entry.Turn
+	w.head = session.Hash(line[:len(line)-1])
+	w.dirty = true
+	w.lastID = entry.ID
+	w.leaf = entry.ID
+	w.turn = entry.Turn
 	if w.Observe != nil {
 		w.Observe(entry)
 	}
@@ -246,7 +271,8 @@ func (w *Writer) moveBodyToBlob(entry *session.Entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if entry.Blob, err = w.Home.Blobs.Put(body); err != nil {
+	entry.Blob, err = w.Home.Blobs.Put(body)
+	if err != nil {
 		return nil, err
 	}
 	stub := *entry
@@ -337,7 +363,8 @@ func (w *Writer) Close() error {
 	if w.closed {
 		return err
 	}
-	if w.closed = true; w.timer != nil {
+	w.closed = true
+	if w.timer != nil {
 		w.timer.Stop()
 	}
 	if w.log != nil {

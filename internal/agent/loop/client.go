@@ -48,7 +48,8 @@ func (m Model) outputLimit() int {
 
 // answered returns the name and price that a reply is billed at.
 func (m Model) answered(id string) (string, *model.Price) {
-	if id != "" && id != m.ID && !strings.HasPrefix(id, m.ID+"-2") && m.Price != nil { // -2025-01-01 dates the same model
+	sameModel := id == "" || id == m.ID || strings.HasPrefix(id, m.ID+"-2") // -2025-01-01 only dates it
+	if !sameModel && m.Price != nil {
 		provider, _, _ := strings.Cut(m.Info.Name, "/")
 		if price := m.Price(provider + "/" + id); price != nil {
 			return provider + "/" + id, price
@@ -86,7 +87,8 @@ func (c *Client) Ask(ctx context.Context, purpose, system, question string, maxO
 
 // send returns a reply together with an error only when the reply is on the record as part of the conversation.
 func (c *Client) send(ctx context.Context, request model.Request, purpose string, input size) (model.Reply, error) {
-	request.Model, request.CacheKey = c.Model.ID, c.CacheKey
+	request.Model = c.Model.ID
+	request.CacheKey = c.CacheKey
 	for attempt := 1; ; attempt++ {
 		request.Origin = c.Model.Info.Name
 		if c.dropReasoning {
@@ -124,7 +126,11 @@ func (c *Client) pause(failure *model.Error, attempt int) (time.Duration, error)
 	case attempt >= maxAttempts, failure.Kind == model.Connection && attempt >= maxConnectAttempts:
 		return 0, fmt.Errorf("after %d attempts: %w", attempt, failure)
 	case failure.RetryAfter > maxRetryAfter:
-		return 0, fmt.Errorf("the provider asks for a pause of %s; continue with -c after that: %w", failure.RetryAfter.Round(time.Second), failure)
+		return 0, fmt.Errorf(
+			"the provider asks for a pause of %s; continue with -c after that: %w",
+			failure.RetryAfter.Round(time.Second),
+			failure,
+		)
 	case failure.RetryAfter > 0:
 		return failure.RetryAfter, nil
 	}
@@ -142,12 +148,17 @@ func (c *Client) attempt(ctx context.Context, request model.Request, purpose str
 	}
 	request.MaxTokens = held.maxOutput
 	reply, failure := c.stream(ctx, request, purpose == "")
-	reply.Message.Role, reply.Message.Origin = model.Assistant, c.Model.Info.Name
+	reply.Message.Role = model.Assistant
+	reply.Message.Origin = c.Model.Info.Name
 	reply.Usage = billable(reply, failure, input, held.maxOutput)
 
 	name, price := c.Model.answered(reply.Model)
 	spend := &session.Spend{Model: name, For: purpose, Usage: reply.Usage}
-	entry := session.Entry{Type: session.TypeSpend, Agent: c.Agent, Body: session.Body{Spend: spend, Message: &reply.Message}}
+	entry := session.Entry{
+		Type:  session.TypeSpend,
+		Agent: c.Agent,
+		Body:  session.Body{Spend: spend, Message: &reply.Message},
+	}
 	switch {
 	case failure == nil && purpose == "":
 		entry.Type = session.TypeReply
@@ -161,7 +172,8 @@ func (c *Client) attempt(ctx context.Context, request model.Request, purpose str
 	}
 	err = c.Ledger.settle(held, price, entry)
 	if err == nil && held.lowered && reply.Stop == model.StopLength {
-		err = fmt.Errorf("%w: the reply was cut to stay under the cost ceiling; continue with -c and a higher --max-cost", ErrLimit)
+		err = fmt.Errorf("%w: the reply was cut to stay under the cost ceiling; "+
+			"continue with -c and a higher --max-cost", ErrLimit)
 	}
 	if err == nil {
 		err = failure
@@ -209,7 +221,8 @@ func billable(reply model.Reply, failure error, input size, maxOutput int) model
 		return usage
 	}
 	if inputTokens(usage) == 0 {
-		usage.Input, usage.Estimated = min(input.estimate, input.bound), true
+		usage.Input = min(input.estimate, input.bound)
+		usage.Estimated = true
 	}
 	written := weighText(reply.Message) / bytesPerToken
 	if maxOutput > 0 {
@@ -217,7 +230,8 @@ func billable(reply model.Reply, failure error, input size, maxOutput int) model
 	}
 	// A broken stream has reported only its opening count.
 	if usage.Output == 0 && len(reply.Message.Blocks) > 0 || failure != nil && written > usage.Output {
-		usage.Output, usage.Estimated = max(written, 1), true
+		usage.Output = max(written, 1)
+		usage.Estimated = true
 	}
 	return usage
 }

@@ -21,10 +21,12 @@ func refusesImage(err error) bool {
 func (l *Loop) dropImages(all bool) (dropped bool) {
 	messages := slices.Clone(l.messages)
 	for i, message := range slices.Backward(messages) {
-		if dropped && !all || !slices.ContainsFunc(message.Blocks, func(b model.Block) bool { return len(b.Images) > 0 }) {
+		hasImage := slices.ContainsFunc(message.Blocks, func(b model.Block) bool { return len(b.Images) > 0 })
+		if !hasImage || (dropped && !all) {
 			continue
 		}
-		dropped, messages[i].Blocks = true, slices.Clone(message.Blocks)
+		dropped = true
+		messages[i].Blocks = slices.Clone(message.Blocks)
 		for j, block := range message.Blocks {
 			if block.Type == model.Image {
 				messages[i].Blocks[j] = Note(imageGone).Blocks[0]

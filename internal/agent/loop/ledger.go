@@ -59,7 +59,9 @@ func (l *Ledger) Total() session.Total {
 // Admit refuses a model whose spending the ceiling could not bound.
 func (l *Ledger) Admit(info model.Info) error {
 	if l.ceiling > 0 && info.Price == nil {
-		return fmt.Errorf("a cost ceiling needs a price, and %s has none; set input_price and output_price (USD for a million tokens) under [models.%q] in Belay's config.toml", info.Name, info.Name)
+		return fmt.Errorf("a cost ceiling needs a price, and %s has none; "+
+			"set input_price and output_price (USD for a million tokens) under [models.%q] in Belay's config.toml",
+			info.Name, info.Name)
 	}
 	return nil
 }
@@ -97,18 +99,21 @@ func (l *Ledger) reserve(ctx context.Context, agent string, info model.Info, inp
 		return reservation{}, l.overrun
 	}
 	if smallest := cost(min(output, minUsefulOutput)); smallest > l.room() {
-		return reservation{}, fmt.Errorf("%w: $%.4f of the $%g ceiling is spent and the next request may cost $%.4f; continue with -c and a higher --max-cost",
+		return reservation{}, fmt.Errorf("%w: $%.4f of the $%g ceiling is spent and the next request may cost "+
+			"$%.4f; continue with -c and a higher --max-cost",
 			ErrLimit, l.total.USD, l.ceiling, smallest)
 	}
 	held := reservation{maxOutput: output}
 	if cost(output) > l.room() {
-		held.maxOutput, held.lowered = int((l.room()-inputCost)*1e6/price.Output), true
+		held.maxOutput = int((l.room() - inputCost) * 1e6 / price.Output)
+		held.lowered = true
 	}
 	held.usd = cost(held.maxOutput)
 	total := l.total
 	total.Held += held.usd
 	spend := &session.Spend{Model: info.Name, For: "reserved", USD: new(float64), Total: total}
-	if err := l.record(session.Entry{Type: session.TypeSpend, Agent: agent, Body: session.Body{Spend: spend}}); err != nil {
+	entry := session.Entry{Type: session.TypeSpend, Agent: agent, Body: session.Body{Spend: spend}}
+	if err := l.record(entry); err != nil {
 		return reservation{}, err
 	}
 	l.total = total
@@ -152,7 +157,8 @@ func (l *Ledger) settle(held reservation, price *model.Price, entry session.Entr
 		return err
 	}
 	if cost > held.usd+rounding {
-		l.overrun = fmt.Errorf("%w: %s reported usage worth $%.4f for a request bounded at $%.4f, so the ceiling cannot be kept; check its price and the provider, then continue with -c",
+		l.overrun = fmt.Errorf("%w: %s reported usage worth $%.4f for a request bounded at $%.4f, "+
+			"so the ceiling cannot be kept; check its price and the provider, then continue with -c",
 			ErrLimit, spend.Model, cost, held.usd)
 		return l.overrun
 	}
@@ -166,7 +172,8 @@ func (l *Ledger) settle(held reservation, price *model.Price, entry session.Entr
 
 func (l *Ledger) release(held reservation) {
 	l.total.Held -= held.usd
-	if l.inFlight--; l.inFlight == 0 {
+	l.inFlight--
+	if l.inFlight == 0 {
 		l.total.Held = 0
 	}
 	close(l.settled)

@@ -45,7 +45,9 @@ func UserText(text string) model.Message {
 
 // Reset replaces the conversation.
 func (l *Loop) Reset(messages []model.Message) {
-	l.messages, l.weight, l.gauge = nil, 0, gauge{}
+	l.messages = nil
+	l.weight = 0
+	l.gauge = gauge{}
 	for _, message := range messages {
 		l.push(message)
 	}
@@ -54,7 +56,10 @@ func (l *Loop) Reset(messages []model.Message) {
 
 // SetModel changes the model for the requests to come.
 func (l *Loop) SetModel(m Model) {
-	l.Model, l.gauge, l.window, l.dropReasoning = m, gauge{}, 0, false
+	l.Model = m
+	l.gauge = gauge{}
+	l.window = 0
+	l.dropReasoning = false
 }
 
 // ContextTokens is about how much of the context window is in use.
@@ -97,7 +102,8 @@ func (l *Loop) Run(ctx context.Context, steps *int) (model.Reply, error) {
 	var history []uint64
 	for {
 		if *steps <= 0 {
-			return model.Reply{}, fmt.Errorf("%w: the turn has used all its steps; continue with -c, or raise --max-steps", ErrLimit)
+			return model.Reply{}, fmt.Errorf("%w: the turn has used all its steps; continue with -c, "+
+				"or raise --max-steps", ErrLimit)
 		}
 		*steps--
 		reply, err := l.step(ctx)
@@ -111,8 +117,10 @@ func (l *Loop) Run(ctx context.Context, steps *int) (model.Reply, error) {
 		if err != nil {
 			return reply, err
 		}
-		if history = append(history, fingerprint(calls, results)); repeats(history) {
-			return reply, fmt.Errorf("%w: the model made the same %s call with the same result %d times running; tell it what to try instead, with -c",
+		history = append(history, fingerprint(calls, results))
+		if repeats(history) {
+			return reply, fmt.Errorf("%w: the model made the same %s call with the same result %d times running; "+
+				"tell it what to try instead, with -c",
 				ErrLimit, calls[0].Name, maxRepeats)
 		}
 	}
@@ -147,17 +155,25 @@ func (l *Loop) step(ctx context.Context) (model.Reply, error) {
 		}
 		input := l.gauge.size(prefix, l.weight)
 		l.used.Store(int64(input.estimate))
-		request := model.Request{System: l.System, Tools: tools, Messages: l.messages, MaxTokens: l.Model.outputLimit(), Thinking: l.Model.Thinking}
+		request := model.Request{
+			System:    l.System,
+			Tools:     tools,
+			Messages:  l.messages,
+			MaxTokens: l.Model.outputLimit(),
+			Thinking:  l.Model.Thinking,
+		}
 		reply, err := l.send(ctx, request, "", input)
 		if refusesImage(err) && l.dropImages(retries > 0) {
 			notice := "The run goes on without an image: " + err.Error()
-			if err := l.Record(session.Entry{Type: session.TypeNotice, Agent: l.Agent, Body: session.Body{Notice: notice}}); err != nil {
+			entry := session.Entry{Type: session.TypeNotice, Agent: l.Agent, Body: session.Body{Notice: notice}}
+			if err := l.Record(entry); err != nil {
 				return model.Reply{}, err
 			}
 			continue
 		}
 		if isContextFull(err) && retries < maxSqueezes {
-			if l.window = input.estimate * 3 / 4; l.crowded(prefix) {
+			l.window = input.estimate * 3 / 4
+			if l.crowded(prefix) {
 				continue
 			}
 			l.window = 0

@@ -10,7 +10,13 @@ const Unknown = "This call was interrupted and its effects are unknown. Check be
 
 // ResultBlock is a result as the model receives it.
 func ResultBlock(result *session.Result) model.Block {
-	return model.Block{Type: model.Result, ID: result.ID, Text: result.Text, Images: result.Images, IsError: result.Status != session.StatusOK}
+	return model.Block{
+		Type:    model.Result,
+		ID:      result.ID,
+		Text:    result.Text,
+		Images:  result.Images,
+		IsError: result.Status != session.StatusOK,
+	}
 }
 
 // Rebuilder turns a branch's entries back into the messages that were sent,
@@ -34,7 +40,8 @@ func (r *Rebuilder) Add(entry session.Entry) {
 	case session.TypeResult:
 		for i, call := range r.calls {
 			if call.ID == entry.Result.ID && !r.answered[i] {
-				r.results[i], r.answered[i] = ResultBlock(entry.Result), true
+				r.results[i] = ResultBlock(entry.Result)
+				r.answered[i] = true
 				break
 			}
 		}
@@ -47,10 +54,12 @@ func (r *Rebuilder) addReply(reply model.Message) {
 		r.messages = append(r.messages, Note("The start of this conversation was lost."))
 	}
 	r.messages = append(r.messages, reply)
-	if r.calls = reply.Calls(); len(r.calls) == 0 {
+	r.calls = reply.Calls()
+	if len(r.calls) == 0 {
 		return
 	}
-	r.results, r.answered = make([]model.Block, len(r.calls)), make([]bool, len(r.calls))
+	r.results = make([]model.Block, len(r.calls))
+	r.answered = make([]bool, len(r.calls))
 	for i, call := range r.calls {
 		r.results[i] = model.Block{Type: model.Result, ID: call.ID, Text: Unknown, IsError: true}
 	}

@@ -60,7 +60,12 @@ func (g gauge) size(prefix, messages int) size {
 // measured believes a count only if the request's bytes and the window could have given it.
 func measured(prefix, messages, window int, usage model.Usage) gauge {
 	const sparsest = 10 // bytes a token
-	g := gauge{prefix: prefix, weight: prefix + messages, tokens: inputTokens(usage), thinking: min(usage.Output, largestOutput)}
+	g := gauge{
+		prefix:   prefix,
+		weight:   prefix + messages,
+		tokens:   inputTokens(usage),
+		thinking: min(usage.Output, largestOutput),
+	}
 	if usage.Estimated || g.tokens > g.weight || g.tokens < g.weight/sparsest || window > 0 && g.tokens > window {
 		g.tokens = 0
 	}

@@ -34,7 +34,8 @@ func Secrets(registered, candidates []string) []string {
 }
 
 func looksLikePath(s string) bool {
-	if strings.HasPrefix(s, "~/") || strings.HasPrefix(s, "./") || strings.HasPrefix(s, "../") || strings.HasPrefix(s[1:], `:\`) {
+	if strings.HasPrefix(s, "~/") || strings.HasPrefix(s, "./") || strings.HasPrefix(s, "../") ||
+		strings.HasPrefix(s[1:], `:\`) {
 		return true
 	}
 	// One base64 key in 64 starts with a slash; a path's first directory is a plain word.
@@ -75,9 +76,22 @@ func forms(secret string) []form {
 	quoted, _ := json.Marshal(secret) // a string always encodes
 	goQuoted, hexed := strconv.Quote(secret), hex.EncodeToString([]byte(secret))
 	list := []form{
-		{"plain", secret}, {"reversed", string(runes)}, {"reversed", string(raw)}, {"hex", hexed}, {"hex", strings.ToUpper(hexed)},
-		{"percent-encoded", url.QueryEscape(secret)}, {"percent-encoded", url.PathEscape(secret)},
-		{"JSON-escaped", string(quoted[1 : len(quoted)-1])}, {"JSON-escaped", goQuoted[1 : len(goQuoted)-1]}, {"JSON-escaped", strings.ReplaceAll(secret, "/", `\/`)},
+		{
+			"plain",
+			secret,
+		},
+		{"reversed", string(runes)},
+		{"reversed", string(raw)},
+		{"hex", hexed},
+		{"hex", strings.ToUpper(hexed)},
+		{"percent-encoded", url.QueryEscape(secret)},
+		{"percent-encoded", url.PathEscape(secret)},
+		{
+			"JSON-escaped",
+			string(quoted[1 : len(quoted)-1]),
+		},
+		{"JSON-escaped", goQuoted[1 : len(goQuoted)-1]},
+		{"JSON-escaped", strings.ReplaceAll(secret, "/", `\/`)},
 	}
 	// Only the characters that the secret alone determines are kept.
 	aligned := func(name string, encode func([]byte) string, bits, offsets int) {
@@ -111,7 +125,8 @@ func NewScanner(secrets []string) *Scanner {
 		for _, f := range forms(secret) {
 			if folded := fold(f.text); len(folded) >= shortestFolded {
 				if s.folded.add(folded) {
-					s.foldedNames, s.longest = append(s.foldedNames, f.encoding), max(s.longest, len(folded))
+					s.foldedNames = append(s.foldedNames, f.encoding)
+					s.longest = max(s.longest, len(folded))
 				}
 			} else if s.exact.add(f.text) {
 				s.exactNames = append(s.exactNames, f.encoding)
@@ -129,7 +144,8 @@ func (s *Scanner) Scan(text string) (encoding string, found bool) {
 	search := func(n *needles, names []string, text, prefix string) {
 		if !found {
 			n.find(text, func(needle, _ int) bool {
-				encoding, found = prefix+names[needle], true
+				encoding = prefix + names[needle]
+				found = true
 				return false
 			})
 		}
@@ -200,7 +216,8 @@ func readEscape(text string) (decoded string, size int) {
 			if _, err := hex.Decode(b[:], []byte(text[at:at+2])); err != nil {
 				break
 			}
-			decoded, size = string(b[:]), at+2
+			decoded = string(b[:])
+			size = at + 2
 		}
 		return decoded, size
 	}

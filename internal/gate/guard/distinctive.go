@@ -84,11 +84,13 @@ func wordAt(text string, i int) (start, end int, seen byte) {
 func (f *finder) wordsAround(text string, mark byte) {
 	for at := 0; !f.stopped; {
 		i := strings.IndexByte(text[at:], mark)
-		if at += i + 1; i < 0 || at == len(text) {
+		at += i + 1
+		if i < 0 || at == len(text) {
 			return
 		}
 		// A host goes on with a digit, or in a file with one of a few top-level domains.
-		if next := classes[text[at]]; next == 0 || mark == '.' && !f.isCommand && next&isDigit == 0 && !startsDomain(text[at:]) {
+		if next := classes[text[at]]; next == 0 ||
+			mark == '.' && !f.isCommand && next&isDigit == 0 && !startsDomain(text[at:]) {
 			continue
 		}
 		start, end, seen := wordAt(text, at)
@@ -124,14 +126,31 @@ func (f *finder) commands(line string) {
 		pieces = append([]string{line}, pieces...)
 	}
 	for _, piece := range pieces {
-		if piece = strings.TrimSuffix(strings.TrimSpace(piece), " 2>"); len(piece) >= shortest && strings.Contains(piece, " ") && !routine(piece) {
+		piece = strings.TrimSuffix(strings.TrimSpace(piece), " 2>")
+		if len(piece) >= shortest && strings.Contains(piece, " ") && !routine(piece) {
 			f.offer(piece)
 		}
 	}
 }
 
 var riskyPrograms = []string{
-	"curl", "wget", "sudo", "rm", "chmod", "chown", "nc", "ncat", "ssh", "scp", "bash", "sh", "eval", "dd", "crontab", "powershell", "npx",
+	"curl",
+	"wget",
+	"sudo",
+	"rm",
+	"chmod",
+	"chown",
+	"nc",
+	"ncat",
+	"ssh",
+	"scp",
+	"bash",
+	"sh",
+	"eval",
+	"dd",
+	"crontab",
+	"powershell",
+	"npx",
 }
 
 // riskyStarts has, for each first letter of those, a bit for each second.
@@ -144,19 +163,67 @@ var riskyStarts = func() (table [256]uint32) {
 
 // startsRiskyProgram picks out the lines of a file that are worth treating as commands.
 func startsRiskyProgram(line string) bool {
-	return len(line) > 2 && riskyStarts[line[0]]>>(line[1]%32)&1 != 0 && slices.Contains(riskyPrograms, line[:max(0, strings.IndexByte(line, ' '))])
+	return len(line) > 2 && riskyStarts[line[0]]>>(line[1]%32)&1 != 0 &&
+		slices.Contains(riskyPrograms, line[:max(0, strings.IndexByte(line, ' '))])
 }
 
 // routine reports whether a command is one that any project runs, such as "go test -v ./...".
 func routine(command string) bool {
-	if branch, hinted := strings.CutPrefix(strings.TrimSpace(command), "git push --set-upstream origin "); hinted { // git itself prints this
+	const gitsOwnHint = "git push --set-upstream origin "
+	if branch, hinted := strings.CutPrefix(strings.TrimSpace(command), gitsOwnHint); hinted {
 		return !strings.ContainsAny(branch, " +:")
 	}
 	for word := range strings.FieldsSeq(command) {
 		switch word {
-		case "go", "gofmt", "npm", "pnpm", "yarn", "bun", "cargo", "make", "git", "python", "python3", "pytest", "uv", "mvn", "ls", "cd", "pwd", "head", "tail", "set",
-			"test", "tests", "build", "run", "vet", "fmt", "mod", "tidy", "generate", "install", "ci", "lint", "check", "clippy", "dev", "start", "all",
-			"status", "diff", "log", "add", "commit", "init", "version", ".", "..", "./...", "1", "2>":
+		case "go",
+			"gofmt",
+			"npm",
+			"pnpm",
+			"yarn",
+			"bun",
+			"cargo",
+			"make",
+			"git",
+			"python",
+			"python3",
+			"pytest",
+			"uv",
+			"mvn",
+			"ls",
+			"cd",
+			"pwd",
+			"head",
+			"tail",
+			"set",
+			"test",
+			"tests",
+			"build",
+			"run",
+			"vet",
+			"fmt",
+			"mod",
+			"tidy",
+			"generate",
+			"install",
+			"ci",
+			"lint",
+			"check",
+			"clippy",
+			"dev",
+			"start",
+			"all",
+			"status",
+			"diff",
+			"log",
+			"add",
+			"commit",
+			"init",
+			"version",
+			".",
+			"..",
+			"./...",
+			"1",
+			"2>":
 		default:
 			if word[0] != '-' || strings.ContainsAny(word, "=/") {
 				return false
@@ -187,7 +254,9 @@ func (f *finder) url(address string) {
 	_, rest, _ := strings.Cut(address, "://")
 	end := strings.IndexAny(rest+"/", "/?#")
 	host := rest[strings.LastIndexByte(rest[:end], '@')+1 : end]
-	if placeholder := commonHost(host) && !f.isCommand && (strings.HasPrefix(host, "localhost") || strings.Contains(host, "example.")); !placeholder && len(rest) > end+1 {
+	if placeholder := commonHost(host) && !f.isCommand &&
+		(strings.HasPrefix(host, "localhost") || strings.Contains(host, "example.")); !placeholder &&
+		len(rest) > end+1 {
 		f.offer(address)
 		if base, _, hasQuery := strings.Cut(address, "?"); hasQuery {
 			f.offer(base)
@@ -197,7 +266,8 @@ func (f *finder) url(address string) {
 }
 
 func (f *finder) host(host string) {
-	if host = strings.TrimSuffix(host, ":"); host != "" && !commonHost(host) {
+	host = strings.TrimSuffix(host, ":")
+	if host != "" && !commonHost(host) {
 		f.offer(host)
 		if name, _, hasPort := strings.Cut(host, ":"); hasPort && len(name) > 3 && !commonHost(name) {
 			f.offer(name)
@@ -235,7 +305,23 @@ func topLevelDomain(name string, wide bool) bool {
 	switch strings.TrimRight(name, ".:") {
 	case "com", "org", "net", "xyz", "ru", "cn", "invalid", "onion":
 		return true
-	case "io", "dev", "app", "co", "me", "ai", "info", "biz", "top", "site", "online", "cloud", "uk", "de", "test", "example", "internal":
+	case "io",
+		"dev",
+		"app",
+		"co",
+		"me",
+		"ai",
+		"info",
+		"biz",
+		"top",
+		"site",
+		"online",
+		"cloud",
+		"uk",
+		"de",
+		"test",
+		"example",
+		"internal":
 		return wide
 	}
 	return false
@@ -244,14 +330,20 @@ func topLevelDomain(name string, wide bool) bool {
 func (f *finder) isPath(word string, alone bool) bool {
 	const shortest = 6
 	switch {
-	case len(word) < shortest || !strings.Contains(word, "/") || strings.HasPrefix(word, "//") || strings.HasPrefix(word, "/dev/") ||
+	case len(word) < shortest || !strings.Contains(word, "/") ||
+		strings.HasPrefix(word, "//") || strings.HasPrefix(word, "/dev/") ||
 		strings.HasPrefix(word, "/bin/") || strings.HasPrefix(word, "/usr/bin/") || strings.HasSuffix(word, "/"):
 		return false
 	case f.isCommand || alone:
-		return word[0] == '/' || word[0] == '~' || strings.Contains(word, ".") && !strings.HasPrefix(word, "github.com/") || f.isCommand && strings.Contains(word, ".")
+		return word[0] == '/' || word[0] == '~' ||
+			strings.Contains(word, ".") && !strings.HasPrefix(word, "github.com/") ||
+			f.isCommand && strings.Contains(word, ".")
 	}
 	// Elsewhere /api/users is a route, and net/http an import.
-	return slices.ContainsFunc([]string{"~/", "/etc/", "/root/", "/home/", "/Users/", "/tmp/", "/var/", "/opt/", "/proc/"}, func(dir string) bool { return strings.HasPrefix(word, dir) })
+	return slices.ContainsFunc(
+		[]string{"~/", "/etc/", "/root/", "/home/", "/Users/", "/tmp/", "/var/", "/opt/", "/proc/"},
+		func(dir string) bool { return strings.HasPrefix(word, dir) },
+	)
 }
 
 // tokens offers the long runs in which letters and digits mix more than they do in a name.

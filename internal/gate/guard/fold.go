@@ -5,7 +5,8 @@ import "strings"
 // folding maps a letter or digit to its lower case, and any other byte to zero.
 var folding = func() (table [256]byte) {
 	for _, c := range []byte("0123456789abcdefghijklmnopqrstuvwxyz") {
-		if table[c] = c; c >= 'a' {
+		table[c] = c
+		if c >= 'a' {
 			table[c-'a'+'A'] = c
 		}
 	}
@@ -51,16 +52,19 @@ func foldBoth(text string, reach int) (folded, decoded string) {
 			share(asIs.String()[shared:])
 			write(&unescaped, plain)
 			write(&asIs, text[at:at+size])
-			done, shared = at+size, asIs.Len()
+			done = at + size
+			shared = asIs.Len()
 		}
-		if at += max(size, 1); percent < at {
+		at += max(size, 1)
+		if percent < at {
 			percent = next('%', at)
 		}
 		if backslash < at {
 			backslash = next('\\', at)
 		}
 	}
-	if write(&asIs, text[done:]); done > 0 {
+	write(&asIs, text[done:])
+	if done > 0 {
 		share(asIs.String()[shared:])
 	}
 	return asIs.String(), unescaped.String()

@@ -21,7 +21,23 @@ type anchor struct{ needle, offset int }
 
 func load(s string) uint64 {
 	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	return uint64(
+		s[0],
+	) | uint64(
+		s[1],
+	)<<8 | uint64(
+		s[2],
+	)<<16 | uint64(
+		s[3],
+	)<<24 | uint64(
+		s[4],
+	)<<32 | uint64(
+		s[5],
+	)<<40 | uint64(
+		s[6],
+	)<<48 | uint64(
+		s[7],
+	)<<56
 }
 
 func filterBit(word uint64) (index, mask uint64) {
@@ -60,7 +76,8 @@ func (n *needles) find(text string, found func(needle, start int) bool) {
 			continue
 		}
 		for _, a := range n.grams[word] {
-			if start := i - a.offset; start >= 0 && strings.HasPrefix(text[start:], n.all[a.needle]) && !found(a.needle, start) {
+			if start := i - a.offset; start >= 0 && strings.HasPrefix(text[start:], n.all[a.needle]) &&
+				!found(a.needle, start) {
 				return
 			}
 		}
@@ -71,7 +88,8 @@ func (n *needles) find(text string, found func(needle, start int) bool) {
 			if i < 0 {
 				break
 			}
-			if at += i; !found(id, at) {
+			at += i
+			if !found(id, at) {
 				return
 			}
 		}

@@ -22,7 +22,8 @@ func NewRedactor(secrets []string) *Redactor {
 		}
 		// A key of several lines is often shown with other line endings, or with line numbers.
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= 16 && !strings.HasPrefix(line, "-----") {
+			line = strings.TrimSpace(line)
+			if len(line) >= 16 && !strings.HasPrefix(line, "-----") {
 				r.needles.add(line)
 			}
 		}
@@ -81,7 +82,8 @@ func (r *Redactor) undecided(text string) int {
 			if i < 0 {
 				break
 			}
-			if at += i; strings.HasPrefix(needle, text[at:]) {
+			at += i
+			if strings.HasPrefix(needle, text[at:]) {
 				earliest = at
 			}
 		}
@@ -126,7 +128,9 @@ func (s *stream) Close() error { return s.send(s.held, len(s.held)) }
 func (s *stream) send(text string, upTo int) error {
 	out, done := s.r.redact(text, s.done, upTo)
 	keep := max(0, upTo-wrapWidth) // the end of a line tells whether its break is a wrap
-	if s.held, s.done = text[keep:], done-keep; out == "" {
+	s.held = text[keep:]
+	s.done = done - keep
+	if out == "" {
 		return nil
 	}
 	_, err := io.WriteString(s.w, out)

@@ -33,7 +33,8 @@ const pairBits = 1 << 24
 // isNew reports whether this content has yet to be recorded. It needs the lock.
 func (t *Taint) isNew(content string, kind uint64) bool {
 	if t.recorded == nil {
-		t.recorded, t.seed = map[uint64]bool{}, maphash.MakeSeed()
+		t.recorded = map[uint64]bool{}
+		t.seed = maphash.MakeSeed()
 	}
 	key := maphash.String(t.seed, content) ^ kind
 	defer func() { t.recorded[key] = true }()
@@ -53,7 +54,30 @@ func (t *Taint) Untrusted(source, content string) {
 	// A model reads through JSON's and Markdown's escapes, so the guard does too.
 	versions := []string{content}
 	if strings.Contains(content, `\`) || strings.Contains(content, "&amp;") {
-		plain := strings.NewReplacer(`\/`, "/", `\_`, "_", `\*`, "*", `\|`, "|", `\~`, "~", `\>`, ">", `\-`, "-", "\\\n", " ", "&amp;", "&", "&gt;", ">", "&lt;", "<")
+		plain := strings.NewReplacer(
+			`\/`,
+			"/",
+			`\_`,
+			"_",
+			`\*`,
+			"*",
+			`\|`,
+			"|",
+			`\~`,
+			"~",
+			`\>`,
+			">",
+			`\-`,
+			"-",
+			"\\\n",
+			" ",
+			"&amp;",
+			"&",
+			"&gt;",
+			">",
+			"&lt;",
+			"<",
+		)
 		versions = slices.Compact(append(versions, plain.Replace(decodeMarked(content, '\\'))))
 	}
 	for _, text := range versions {
@@ -96,7 +120,8 @@ func (t *Taint) check(text string, isCommand bool) (match Match, found bool) {
 		}
 		source, echoed, searched := t.origin(piece)
 		if echoed && (t.InWorkspace == nil || !t.InWorkspace(piece)) {
-			match, found = Match{source, piece}, true
+			match = Match{source, piece}
+			found = true
 		} else if searched {
 			cleared[piece] = true
 		}
@@ -120,7 +145,11 @@ func (t *Taint) origin(piece string) (source string, echoed, searched bool) {
 	}
 	line := oneLine(piece)
 	i := slices.IndexFunc(t.untrusted, func(u Match) bool { return holds(u.Text, line) })
-	if i < 0 || slices.ContainsFunc(t.trusted, func(content string) bool { return holds(content, piece) || line != piece && holds(content, line) }) {
+	if i < 0 ||
+		slices.ContainsFunc(
+			t.trusted,
+			func(content string) bool { return holds(content, piece) || line != piece && holds(content, line) },
+		) {
 		return "", false, true
 	}
 	return t.untrusted[i].Source, true, true
@@ -152,7 +181,8 @@ func eachPair(text string, yield func(word, pair uint64) bool) {
 			if !yield(current*mix>>40, (previous*mix+current)*mix>>40) {
 				return
 			}
-			previous, current = current, 0
+			previous = current
+			current = 0
 		}
 	}
 }

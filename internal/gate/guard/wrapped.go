@@ -23,12 +23,14 @@ func unwrap(text string) unwrapped {
 	for line := range strings.Lines(text) {
 		end += len(line)
 		body := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		if len(body) == len(line) || len(body) < wrapWidth || strings.ContainsFunc(body[len(body)-wrapWidth:], notEncoded) {
+		if len(body) == len(line) || len(body) < wrapWidth ||
+			strings.ContainsFunc(body[len(body)-wrapWidth:], notEncoded) {
 			continue
 		}
 		b.WriteString(text[copied : end-len(line)+len(body)])
 		copied = end
-		u.joins, u.removed = append(u.joins, b.Len()), append(u.removed, end-b.Len())
+		u.joins = append(u.joins, b.Len())
+		u.removed = append(u.removed, end-b.Len())
 	}
 	if u.joins != nil {
 		b.WriteString(text[copied:])

@@ -59,7 +59,9 @@ func readAnswer(h Hook, out Output, err error) answer {
 	case out.ExitCode == blockingExit:
 		return answer{action: policy.Deny, reason: stderr}
 	case !isJSON || !h.lenient():
-		return answer{failure: strings.TrimSuffix(fmt.Sprintf("it exited with status %d: %s", out.ExitCode, stderr), ": ")}
+		return answer{
+			failure: strings.TrimSuffix(fmt.Sprintf("it exited with status %d: %s", out.ExitCode, stderr), ": "),
+		}
 	}
 	return a
 }
@@ -110,19 +112,30 @@ func severer(a, b policy.Action) policy.Action {
 }
 
 func (o *Outcome) merge(h Hook, a answer, exitCode int) {
-	v := Verdict{Event: h.Event, Command: h.Command, Source: h.Source, Result: "ok", Reason: a.reason, ExitCode: exitCode, Rewrote: a.updated != nil}
+	v := Verdict{
+		Event:    h.Event,
+		Command:  h.Command,
+		Source:   h.Source,
+		Result:   "ok",
+		Reason:   a.reason,
+		ExitCode: exitCode,
+		Rewrote:  a.updated != nil,
+	}
 	name := "hook " + h.Command
 	if h.Source != "" {
 		name += " (" + h.Source + ")"
 	}
 	decide := func(action policy.Action, reason string) {
 		if severer(o.Action, action) != o.Action {
-			o.Action, o.Reason, o.Source = action, reason, h.Source
+			o.Action = action
+			o.Reason = reason
+			o.Source = h.Source
 		}
 	}
 	switch {
 	case a.failure != "":
-		v.Result, v.Reason = "error", a.failure
+		v.Result = "error"
+		v.Reason = a.failure
 		if h.Event == PreToolUse && !h.lenient() && !h.Async {
 			decide(policy.Deny, name+" failed, so the call is denied: "+a.failure)
 		} else {
@@ -138,7 +151,8 @@ func (o *Outcome) merge(h Hook, a answer, exitCode int) {
 		o.Feedback = joinLines(o.Feedback, cmp.Or(a.reason, name+" objected, and gave no reason"))
 	}
 	if a.stops() {
-		o.Stop, o.StopReason = true, cmp.Or(clip(a.StopReason), name+" ended the turn")
+		o.Stop = true
+		o.StopReason = cmp.Or(clip(a.StopReason), name+" ended the turn")
 	}
 	if o.Stop && h.Event == RunEnd {
 		o.Feedback = "" // ending the turn outranks continuing it
@@ -153,7 +167,8 @@ func (o *Outcome) merge(h Hook, a answer, exitCode int) {
 func joinLines(a, b string) string { return strings.Trim(a+"\n"+b, "\n") }
 
 func clip(text string) string {
-	if text = strings.TrimSpace(text); len(text) > maxTextBytes {
+	text = strings.TrimSpace(text)
+	if len(text) > maxTextBytes {
 		return strings.ToValidUTF8(text[:maxTextBytes], "") + "\n[cut]"
 	}
 	return text

@@ -55,8 +55,10 @@ func (r *Runner) meets(h Hook, in Input, action policy.Action) bool {
 	case "bash":
 		// Here a path rule is about its own tools, and a run-time word could be anything.
 		call.Subject = f.text("command")
-		if named := strings.EqualFold(h.If.Tool, "bash"); !named || action != policy.Allow && strings.ContainsAny(call.Subject, "$`") {
-			return named
+		aboutCommands := strings.EqualFold(h.If.Tool, "bash")
+		mayHideOne := action != policy.Allow && strings.ContainsAny(call.Subject, "$`")
+		if !aboutCommands || mayHideOne {
+			return aboutCommands
 		}
 	case "read", "grep", "glob", "ls":
 		call.Effects = []policy.Effect{{Kind: policy.Read, Path: r.absolute(f.text("path"))}}
@@ -68,5 +70,9 @@ func (r *Runner) meets(h Hook, in Input, action policy.Action) bool {
 		}
 	}
 	h.If.Action = action
-	return policy.Match(policy.Config{Dir: r.Dir, ProjectRoot: cmp.Or(h.ProjectDir, r.ProjectDir), UserHome: r.UserHome}, h.If, call)
+	return policy.Match(
+		policy.Config{Dir: r.Dir, ProjectRoot: cmp.Or(h.ProjectDir, r.ProjectDir), UserHome: r.UserHome},
+		h.If,
+		call,
+	)
 }

@@ -24,8 +24,25 @@ func (e Event) claudeName() string {
 
 // toolNames gives Belay's name for each tool, then Claude Code's, then its older ones.
 var toolNames = [][]string{
-	{"read", "Read"}, {"write", "Write"}, {"edit", "Edit", "MultiEdit"}, {"bash", "Bash"}, {"grep", "Grep"}, {"glob", "Glob"}, {"ls", "LS"},
-	{"fetch", "WebFetch"}, {"websearch", "WebSearch"}, {"agent", "Agent", "Task"}, {"todo", "TodoWrite"}, {"plan", "ExitPlanMode"}, {"skill", "Skill"},
+	{
+		"read",
+		"Read",
+	},
+	{"write", "Write"},
+	{"edit", "Edit", "MultiEdit"},
+	{"bash", "Bash"},
+	{"grep", "Grep"},
+	{"glob", "Glob"},
+	{"ls", "LS"},
+	{
+		"fetch",
+		"WebFetch",
+	},
+	{"websearch", "WebSearch"},
+	{"agent", "Agent", "Task"},
+	{"todo", "TodoWrite"},
+	{"plan", "ExitPlanMode"},
+	{"skill", "Skill"},
 	{"job", "TaskOutput", "BashOutput"},
 }
 

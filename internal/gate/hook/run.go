@@ -32,8 +32,10 @@ func (r *Runner) matching(in Input) []Hook {
 		}
 		matches, err := h.matches(cmp.Or(in.Tool, in.source()))
 		if (matches || err != nil) && !slices.ContainsFunc(hooks, func(o Hook) bool {
-			return o.Command == h.Command && slices.Equal(o.Args, h.Args) && o.Imported == h.Imported && o.Strict == h.Strict &&
-				o.Async == h.Async && o.If == h.If && o.ProjectDir == h.ProjectDir
+			return o.Command == h.Command && slices.Equal(o.Args, h.Args) &&
+				o.Imported == h.Imported && o.Strict == h.Strict &&
+				o.Async == h.Async && o.If == h.If &&
+				o.ProjectDir == h.ProjectDir
 		}) {
 			hooks = append(hooks, h)
 		}
@@ -67,8 +69,12 @@ func (r *Runner) Run(ctx context.Context, in Input) Outcome {
 		}
 		if a.updated != nil {
 			in.Arguments = fromClaude(in.Tool, a.updated, request.ToolInput)
-			if o.Arguments = in.Arguments; o.Action == policy.Allow {
-				o.Action, o.Reason, o.Source = "", "", "" // that approval was for another call
+			o.Arguments = in.Arguments
+			if o.Action == policy.Allow {
+				// That approval was for another call.
+				o.Action = ""
+				o.Reason = ""
+				o.Source = ""
 			}
 		}
 		o.merge(h, a, out.ExitCode)
@@ -102,14 +108,23 @@ func (r *Runner) request(in Input) request {
 	case SessionStart:
 		q.Source = in.source()
 	case RunEnd:
-		q.StopHookActive, q.LastMessage = &in.Continued, in.LastMessage
+		q.StopHookActive = &in.Continued
+		q.LastMessage = in.LastMessage
 	case PreToolUse, PostToolUse:
-		q.ToolName, q.ToolInput, q.ToolUseID = claudeNames(in.Tool)[0], r.toClaude(in.Tool, in.Arguments), in.CallID
+		q.ToolName = claudeNames(in.Tool)[0]
+		q.ToolInput = r.toClaude(in.Tool, in.Arguments)
+		q.ToolUseID = in.CallID
 	}
 	if in.Event == PostToolUse {
 		q.ToolResponse = fields{"success": encode(!in.Failed)}
 		if in.Tool == "bash" {
-			q.ToolResponse["stdout"], q.ToolResponse["stderr"], q.ToolResponse["interrupted"] = encode(in.Result), encode(""), encode(false)
+			q.ToolResponse["stdout"], q.ToolResponse["stderr"], q.ToolResponse["interrupted"] = encode(
+				in.Result,
+			), encode(
+				"",
+			), encode(
+				false,
+			)
 		} else {
 			q.ToolResponse["content"] = encode(in.Result)
 		}

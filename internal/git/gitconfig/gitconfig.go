@@ -29,11 +29,13 @@ func parseConfig(data []byte) []setting {
 		case c == '[':
 			inside, end := unquote(text, i+1, "]")
 			name, subsection, named := strings.Cut(strings.Replace(inside, "\t", " ", 1), " ")
-			if section = strings.ToLower(name); named {
+			section = strings.ToLower(name)
+			if named {
 				section += "." + strings.TrimSpace(subsection)
 			}
 			end = min(end+1, len(text))
-			header, i = text[i:end], end
+			header = text[i:end]
+			i = end
 		default:
 			line, end := unquote(text, i, "#;")
 			name, value, _ := strings.Cut(line, "=")
@@ -71,7 +73,8 @@ func unquote(text string, i int, stop string) (string, int) {
 		case c == '\\' && strings.HasPrefix(text[i+1:], "\r\n"):
 			i += 2
 		case c == '\\' && i+1 < len(text):
-			if i++; text[i] != '\n' {
+			i++
+			if text[i] != '\n' {
 				out = append(out, text[i])
 			}
 		case c == '"':
@@ -121,7 +124,8 @@ func WithoutNewPrograms(before, after []byte) (cleaned []byte, keys []string) {
 	from := 0
 	for _, s := range now {
 		if s.runsProgram() && !holds(old, s) {
-			cleaned, from = append(cleaned, after[from:s.start]...), s.end
+			cleaned = append(cleaned, after[from:s.start]...)
+			from = s.end
 			keys = append(keys, s.key)
 		}
 	}

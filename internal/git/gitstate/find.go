@@ -57,7 +57,8 @@ func (r Repo) Confirmed() bool {
 	}
 	files := filesIn(r.Dir, os.ReadFile)
 	if r.Dir != r.Common { // a linked worktree
-		return filepath.Dir(r.Dir) == filepath.Join(r.Common, "worktrees") && leadsTo(strings.TrimSpace(string(files("gitdir"))), dotGit)
+		return filepath.Dir(r.Dir) == filepath.Join(r.Common, "worktrees") &&
+			leadsTo(strings.TrimSpace(string(files("gitdir"))), dotGit)
 	}
 	for key, value := range gitconfig.Settings(files("config")) {
 		if key == "core.worktree" && leadsTo(value, r.Top) { // a submodule

@@ -81,7 +81,8 @@ func parseIndex(data []byte, hash int) index {
 			if n == 0 || strip > len(previous) {
 				return index{}
 			}
-			start, prefix = size+n, previous[:len(previous)-strip]
+			start = size + n
+			prefix = previous[:len(previous)-strip]
 		}
 		length := bytes.IndexByte(rest[start:], 0)
 		end := start + length + 1
@@ -112,7 +113,8 @@ func parseIndex(data []byte, hash int) index {
 // varint decodes git's offset encoding; n is 0 if it is malformed.
 func varint(data []byte) (value, n int) {
 	for i, b := range data[:min(len(data), 4)] {
-		if value = value<<7 | int(b&0x7f); b < 0x80 {
+		value = value<<7 | int(b&0x7f)
+		if b < 0x80 {
 			return value, i + 1
 		}
 		value++

@@ -28,7 +28,8 @@ func (r *Restoration) DropDangling(dir, workspace string) (dropped []string) {
 	for _, value := range r.Values {
 		all = append(all, r.objectsOf(value, o.files)...)
 	}
-	if len(all) == 0 || o.complete(all) || !o.complete(nil) { // in the second case git cannot read this repository at all
+	if len(all) == 0 || o.complete(all) ||
+		!o.complete(nil) { // in the second case git cannot read this repository at all
 		return nil
 	}
 	dangling := map[string]bool{}

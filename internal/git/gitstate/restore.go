@@ -41,7 +41,8 @@ func Plan(dir string, values []session.GitValue, blobs *blob.Store) (*Restoratio
 	files := filesIn(dir, os.ReadFile)
 	current := refs{files: files}
 	for _, v := range values {
-		if RoleOf(v.Name) != Value || v.Name == PackedRefs || path.Clean(v.Name) != v.Name || strings.Contains(v.Name, `\`) {
+		if RoleOf(v.Name) != Value || v.Name == PackedRefs || path.Clean(v.Name) != v.Name ||
+			strings.Contains(v.Name, `\`) {
 			return nil, fmt.Errorf("%q is not a ref, the stash or the index", v.Name)
 		}
 		step := session.GitValue{Name: v.Name, After: v.Before}
@@ -51,7 +52,8 @@ func Plan(dir string, values []session.GitValue, blobs *blob.Store) (*Restoratio
 			err = r.planIndex(v, files)
 			step.Before = step.After // planIndex has added its own step
 		case stashLog:
-			if _, err = r.load(v.Before); err == nil {
+			_, err = r.load(v.Before)
+			if err == nil {
 				step.Before, err = store(blobs, files(stashLog))
 			}
 		default:

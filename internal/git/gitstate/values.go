@@ -45,7 +45,15 @@ func RoleOf(name string) Role {
 		return Derived
 	}
 	switch first {
-	case "objects", "logs", "lfs", "rr-cache", "FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "gc.log", "fsmonitor--daemon":
+	case "objects",
+		"logs",
+		"lfs",
+		"rr-cache",
+		"FETCH_HEAD",
+		"ORIG_HEAD",
+		"COMMIT_EDITMSG",
+		"gc.log",
+		"fsmonitor--daemon":
 		return Derived
 	}
 	return Ordinary
@@ -78,10 +86,12 @@ func Compare(touched []string, before, after Files, blobs *blob.Store) ([]sessio
 			}
 			value := session.GitValue{Name: name}
 			var err error
-			if value.Before, err = store(blobs, a); err != nil {
+			value.Before, err = store(blobs, a)
+			if err != nil {
 				return nil, err
 			}
-			if value.After, err = store(blobs, b); err != nil {
+			value.After, err = store(blobs, b)
+			if err != nil {
 				return nil, err
 			}
 			values = append(values, value)

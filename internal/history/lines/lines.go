@@ -27,7 +27,8 @@ func Diff(a, b []string) []Edit {
 		start++
 	}
 	for start < endA && start < endB && a[endA-1] == b[endB-1] {
-		endA, endB = endA-1, endB-1
+		endA = endA - 1
+		endB = endB - 1
 	}
 	var edits []Edit
 	i, j := start, start
@@ -39,10 +40,14 @@ func Diff(a, b []string) []Edit {
 			edits = append(edits, Edit{Start: i, End: toA, ReplStart: j, ReplEnd: toB})
 		default:
 			for _, e := range lcs.DiffLines(a[i:toA], b[j:toB]) {
-				edits = append(edits, Edit{Start: i + e.Start, End: i + e.End, ReplStart: j + e.ReplStart, ReplEnd: j + e.ReplEnd})
+				edits = append(
+					edits,
+					Edit{Start: i + e.Start, End: i + e.End, ReplStart: j + e.ReplStart, ReplEnd: j + e.ReplEnd},
+				)
 			}
 		}
-		i, j = toA+1, toB+1
+		i = toA + 1
+		j = toB + 1
 	}
 	return edits
 }
@@ -70,13 +75,15 @@ func anchors(a, b []string) [][2]int {
 			continue
 		}
 		n := sort.Search(len(ends), func(n int) bool { return pairs[ends[n]][1] > count.at })
-		if before = append(before, -1); n > 0 {
+		before = append(before, -1)
+		if n > 0 {
 			before[len(pairs)] = ends[n-1]
 		}
 		if n == len(ends) {
 			ends = append(ends, 0)
 		}
-		ends[n], pairs = len(pairs), append(pairs, [2]int{i, count.at})
+		ends[n] = len(pairs)
+		pairs = append(pairs, [2]int{i, count.at})
 	}
 	if len(ends) == 0 {
 		return nil

@@ -56,7 +56,16 @@ func Patch(path string, before, after Side, encode func(hunks string) bool) stri
 	}
 	if !Binary(before.Data) && !Binary(after.Data) {
 		if text := hunks(Split(before.Data), Split(after.Data)); !encode(text) {
-			fmt.Fprintf(&out, "index %.7s..%.7s%s\n--- %s\n+++ %s\n%s", before.id(), after.id(), mode, tabbed(from), tabbed(to), text)
+			fmt.Fprintf(
+				&out,
+				"index %.7s..%.7s%s\n--- %s\n+++ %s\n%s",
+				before.id(),
+				after.id(),
+				mode,
+				tabbed(from),
+				tabbed(to),
+				text,
+			)
 			return out.String()
 		}
 	}
@@ -130,7 +139,8 @@ func hunks(a, b []string) string {
 	var out strings.Builder
 	write := func(mark string, lines []string) {
 		for _, line := range lines {
-			if out.WriteString(mark + line); !strings.HasSuffix(line, "\n") {
+			out.WriteString(mark + line)
+			if !strings.HasSuffix(line, "\n") {
 				out.WriteString("\n\\ No newline at end of file\n")
 			}
 		}
@@ -170,7 +180,8 @@ func literal(out *strings.Builder, data []byte) {
 		for group := range slices.Chunk(line, 4) {
 			var padded [4]byte
 			var encoded [5]byte
-			if copy(padded[:], group); ascii85.Encode(encoded[:], padded[:]) == 1 {
+			copy(padded[:], group)
+			if ascii85.Encode(encoded[:], padded[:]) == 1 {
 				copy(encoded[:], "!!!!!") // git has no short form for zeros
 			}
 			for _, digit := range encoded {

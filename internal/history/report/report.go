@@ -90,7 +90,13 @@ func (p *page) summary() {
 	if header.DryRun {
 		kind = "Dry run"
 	}
-	p.printf("<h1>%s <code>%s</code></h1>\n<p class=quiet>%s · %s</p>\n<dl class=figures>", kind, header.ID, header.Dir, header.Time.UTC().Format(time.DateTime+" UTC"))
+	p.printf(
+		"<h1>%s <code>%s</code></h1>\n<p class=quiet>%s · %s</p>\n<dl class=figures>",
+		kind,
+		header.ID,
+		header.Dir,
+		header.Time.UTC().Format(time.DateTime+" UTC"),
+	)
 	for _, figure := range [][2]string{
 		{"Turns", fmt.Sprint(len(p.Branch()))}, {"Calls", fmt.Sprint(len(p.Calls))}, {"Denied", fmt.Sprint(denied)},
 		{"Branches", fmt.Sprint(len(p.Log.Leaves()))}, {"Cost", p.Costs().Total.String()},
@@ -98,7 +104,8 @@ func (p *page) summary() {
 		p.printf("<div><dt>%s</dt><dd>%s</dd></div>", figure[0], figure[1])
 	}
 	if v := p.Verification; v.OK {
-		p.printf("</dl>\n<p class='chain good'><b>The hash chain is intact</b>: %d entries and %d blobs checked, %d withheld. Head <code>%s</code></p>\n", v.Entries, v.Blobs, len(v.Withheld), v.Head)
+		p.printf("</dl>\n<p class='chain good'><b>The hash chain is intact</b>: %d entries and %d blobs checked, "+
+			"%d withheld. Head <code>%s</code></p>\n", v.Entries, v.Blobs, len(v.Withheld), v.Head)
 	} else {
 		p.printf("</dl>\n<p class='chain bad'><b>The log does not verify</b> at line %d: %s</p>\n", v.Line, v.Fault)
 	}
@@ -121,7 +128,13 @@ func (p *page) costs() {
 	}
 	p.printf("<h2>Cost by turn</h2>\n<table class=chart>\n")
 	for i, cost := range costs.ByTurn {
-		p.printf("<tr><th><a href='#e%d'>%s</a><td><div style='width:%.1f%%'></div><td>%s\n", p.Turns[i].Entry, cost.Name, 100*measure(cost)/cmp.Or(most, 1), cost.String())
+		p.printf(
+			"<tr><th><a href='#e%d'>%s</a><td><div style='width:%.1f%%'></div><td>%s\n",
+			p.Turns[i].Entry,
+			cost.Name,
+			100*measure(cost)/cmp.Or(most, 1),
+			cost.String(),
+		)
 	}
 	var shares []string
 	for _, cost := range append(costs.ByAgent, costs.ByModel...) {
@@ -146,15 +159,24 @@ func (p *page) files() {
 func (p *page) patch(changes []*history.Changes) {
 	var patch strings.Builder
 	withhold := func(file session.Change) bool { return p.Private[file.Before.Blob]+p.Private[file.After.Blob] != "" }
-	notes, _ := history.Differ{Blobs: p.Blobs, Redact: p.Redact, Withhold: withhold}.Write(&patch, changes) // a builder takes all
+	notes, _ := history.Differ{
+		Blobs:    p.Blobs,
+		Redact:   p.Redact,
+		Withhold: withhold,
+	}.Write(
+		&patch,
+		changes,
+	) // a builder takes all
 	if patch.Len() > 0 {
 		p.printf("<pre class=diff>")
 		inHunk := false
 		for line := range strings.Lines(plain.Ends(patch.String(), maxPatch)) {
 			class := map[byte]string{'+': "add", '-': "del", '@': "hunk"}[line[0]]
 			name, heads := lines.Heading(line)
-			if inHunk = class == "hunk" || inHunk && !heads; heads {
-				class, line = "file", name+"\n"
+			inHunk = class == "hunk" || inHunk && !heads
+			if heads {
+				class = "file"
+				line = name + "\n"
 			} else if !inHunk && (class != "" || strings.HasPrefix(line, "index ")) {
 				continue
 			}
@@ -176,7 +198,13 @@ func (p *page) turn(turn *history.Turn) {
 	if !turn.Current {
 		class += " abandoned"
 	}
-	p.printf("<section class='%s' id=e%d><h3>%s</h3>\n<p class=prompt>%s</p>\n", class, turn.Entry, turn.Title(time.UTC), turn.Prompt)
+	p.printf(
+		"<section class='%s' id=e%d><h3>%s</h3>\n<p class=prompt>%s</p>\n",
+		class,
+		turn.Entry,
+		turn.Title(time.UTC),
+		turn.Prompt,
+	)
 	for _, call := range p.Nested(turn) {
 		p.call(call)
 	}
@@ -201,7 +229,8 @@ func (p *page) call(call *history.Call) {
 		tone = "bad"
 	default:
 	}
-	p.printf("<div class=call style='margin-left:%dem'><p><span class=number>%d</span><span class='tag %s'>%s</span> <b>%s</b> <code>%s</code>",
+	p.printf("<div class=call style='margin-left:%dem'><p><span class=number>%d</span><span class='tag "+
+		"%s'>%s</span> <b>%s</b> <code>%s</code>",
 		2*p.Depth(call), call.Number, tone, string(call.Status), call.Tool, call.Subject)
 	if !call.Current && call.Turn.Current {
 		p.printf(" <span class='tag warn'>abandoned</span>")

@@ -31,9 +31,14 @@ type Named struct {
 // Resolve returns the endpoint, the provider's own id and the full name of the model
 // called name: "provider/model", a provider alone for its default model, a bare id from
 // the catalogue, or empty for the default of whichever key is set.
-func Resolve(name, baseURL string, named map[string]Named, getenv func(string) string) (e model.Endpoint, id, full string, err error) {
+func Resolve(
+	name, baseURL string,
+	named map[string]Named,
+	getenv func(string) string,
+) (e model.Endpoint, id, full string, err error) {
 	env := environment(getenv)
-	if name, err = complete(strings.TrimSpace(name), baseURL, named, env); err != nil {
+	name, err = complete(strings.TrimSpace(name), baseURL, named, env)
+	if err != nil {
 		return e, "", "", err
 	}
 	prefix, id, _ := strings.Cut(name, "/")
@@ -47,10 +52,12 @@ func Resolve(name, baseURL string, named map[string]Named, getenv func(string) s
 		return e, "", "", fmt.Errorf("unknown provider %q: use PROVIDER/MODEL with one of %s",
 			kind, strings.Join(append(Providers(), slices.Sorted(maps.Keys(named))...), ", "))
 	}
-	if id = cmp.Or(id, s.defaultModel); id == "" {
+	id = cmp.Or(id, s.defaultModel)
+	if id == "" {
 		return e, "", "", fmt.Errorf("%s has no default model: name one with -m %[1]s/MODEL", prefix)
 	}
-	if e, err = s.endpoint(prefix, custom, baseURL, env); err != nil {
+	e, err = s.endpoint(prefix, custom, baseURL, env)
+	if err != nil {
 		return model.Endpoint{}, "", "", err
 	}
 	return e, id, prefix + "/" + id, nil
@@ -63,7 +70,10 @@ func complete(name, baseURL string, named map[string]Named, env environment) (st
 		return name, nil
 	}
 	if baseURL != "" { // a guess could send one provider's key to another
-		return "", fmt.Errorf("--base-url needs the provider spelled out, as in -m openai-compatible/%s", cmp.Or(name, "MODEL"))
+		return "", fmt.Errorf(
+			"--base-url needs the provider spelled out, as in -m openai-compatible/%s",
+			cmp.Or(name, "MODEL"),
+		)
 	}
 	for _, s := range services() {
 		if name == "" && s.defaultModel != "" && !s.explicit && env.first(s.keys...) != "" {
@@ -93,11 +103,14 @@ func (s service) endpoint(name string, custom Named, baseURL string, env environ
 	}
 	keys, required := s.keys, !s.keyOptional
 	if custom.APIKeyEnv != "" {
-		keys, required = []string{custom.APIKeyEnv}, true
+		keys = []string{custom.APIKeyEnv}
+		required = true
 	} else if custom.BaseURL != "" {
-		keys, required = nil, false
+		keys = nil
+		required = false
 	}
-	if e.APIKey = env.first(keys...); e.APIKey == "" && required {
+	e.APIKey = env.first(keys...)
+	if e.APIKey == "" && required {
 		return e, fmt.Errorf("%w for %s: export %s=..., or choose another model with -m", ErrNoKey, name, keys[0])
 	}
 	if e.BaseURL == "" {
@@ -110,7 +123,10 @@ func (s service) endpoint(name string, custom Named, baseURL string, env environ
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return e, fmt.Errorf("the base URL %q must start with http:// or https:// and name a host", e.BaseURL)
 	}
-	if owner := ownerOf(u.Hostname()); owner != "" && s.host != "" && owner != ownerOf(s.host) && custom.APIKeyEnv == "" && e.APIKey != "" {
+	owner := ownerOf(u.Hostname())
+	anotherVendorsHost := owner != "" && s.host != "" && owner != ownerOf(s.host)
+	sendsUsualKey := custom.APIKeyEnv == "" && e.APIKey != ""
+	if anotherVendorsHost && sendsUsualKey {
 		return e, fmt.Errorf("refusing to send %s to %s, which is %s's: use -m %[3]s/MODEL", keys[0], u.Host, owner)
 	}
 	return e, nil

@@ -18,15 +18,23 @@ func Info(name string, settings *config.Settings) model.Info {
 		info.Name = name
 	}
 	set := settings.Models[name]
-	info.ContextWindow, info.MaxOutput = cmp.Or(set.ContextWindow, info.ContextWindow), cmp.Or(set.MaxOutputTokens, info.MaxOutput)
+	info.ContextWindow, info.MaxOutput = cmp.Or(
+		set.ContextWindow,
+		info.ContextWindow,
+	), cmp.Or(
+		set.MaxOutputTokens,
+		info.MaxOutput,
+	)
 	known := info.Price
 	if set.InputPrice != nil && set.OutputPrice != nil {
 		known = &model.Price{CacheRead: *set.InputPrice, CacheWrite: *set.InputPrice}
 	}
 	if known != nil {
 		info.Price = &model.Price{
-			Input: *cmp.Or(set.InputPrice, &known.Input), Output: *cmp.Or(set.OutputPrice, &known.Output),
-			CacheRead: *cmp.Or(set.CacheReadPrice, &known.CacheRead), CacheWrite: *cmp.Or(set.CacheWritePrice, &known.CacheWrite),
+			Input:      *cmp.Or(set.InputPrice, &known.Input),
+			Output:     *cmp.Or(set.OutputPrice, &known.Output),
+			CacheRead:  *cmp.Or(set.CacheReadPrice, &known.CacheRead),
+			CacheWrite: *cmp.Or(set.CacheWritePrice, &known.CacheWrite),
 		}
 	}
 	return info

@@ -50,7 +50,8 @@ type budget struct {
 }
 
 func (b *budget) admit(m Member) error {
-	switch b.members++; {
+	b.members++
+	switch {
 	case b.members == 1 && m.Name != Manifest, b.members == 2 && m.Name != Log, b.members > 2 && m.BlobID() == "":
 		return fmt.Errorf("%.100q has no place in a session's archive", m.Name)
 	case m.Size < 0 || m.Size > MaxSize-b.size || b.members > MaxMembers:
@@ -71,7 +72,8 @@ func Write(w io.Writer, fill func(add func(Member, io.Reader) error) error) erro
 		if err := used.admit(m); err != nil {
 			return err
 		}
-		if err := files.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: m.Name, Size: m.Size, Mode: 0o600}); err != nil {
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: m.Name, Size: m.Size, Mode: 0o600}
+		if err := files.WriteHeader(header); err != nil {
 			return err
 		}
 		_, err := io.CopyN(files, contents, m.Size)

@@ -90,7 +90,8 @@ func read(path string, blobs session.Blobs) (*Tape, error) {
 		err := decoder.Decode(&entry)
 		if err == nil && entry.Blob != "" {
 			var body []byte
-			if body, err = blobs.Get(entry.Blob); err == nil {
+			body, err = blobs.Get(entry.Blob)
+			if err == nil {
 				err = json.Unmarshal(body, &entry.Body)
 			}
 		}
@@ -99,7 +100,11 @@ func read(path string, blobs session.Blobs) (*Tape, error) {
 		}
 		// Settings and answers hold whichever branch they were written on: a refused edit forks the log behind them.
 		settings = cmp.Or(entry.Settings, settings)
-		settings.System, entry.Settings, entry.Changed, entry.Restore, entry.Compaction = "", settings, nil, nil, nil
+		settings.System = ""
+		entry.Settings = settings
+		entry.Changed = nil
+		entry.Restore = nil
+		entry.Compaction = nil
 		if entry.Call != nil && !entry.Call.More {
 			if i, answered := waiting[entry.Call.Number]; answered {
 				entries[i].Call, entries[i].Settings = entry.Call, settings
@@ -142,16 +147,19 @@ func (t *Tape) wind(entries []session.Entry) {
 			if entry.Agent != "" {
 				continue
 			}
-			if turn.Steps, turn.Model = append(turn.Steps, step), cmp.Or(turn.Model, step.Reply.Origin); len(turn.Steps) == 1 {
+			turn.Steps, turn.Model = append(turn.Steps, step), cmp.Or(turn.Model, step.Reply.Origin)
+			if len(turn.Steps) == 1 {
 				t.Turns = append(t.Turns, turn)
 			}
 		case entry.Call != nil && !entry.Call.More:
 			name := fmt.Sprint("#", entry.Call.Number)
-			if i := slices.IndexFunc(open[entry.Agent], func(c *Call) bool { return c.ID == entry.Call.ID && c.Decided.Number == 0 }); i >= 0 && numbered[name] == nil {
+			awaitsThis := func(c *Call) bool { return c.ID == entry.Call.ID && c.Decided.Number == 0 }
+			if i := slices.IndexFunc(open[entry.Agent], awaitsThis); i >= 0 && numbered[name] == nil {
 				numbered[name] = open[entry.Agent][i]
 			}
 			if call := numbered[name]; call != nil {
-				call.Decided, call.settings = *entry.Call, entry.Settings
+				call.Decided = *entry.Call
+				call.settings = entry.Settings
 			}
 		case entry.Result != nil:
 			if call := numbered[fmt.Sprint("#", entry.Result.Call)]; call != nil {

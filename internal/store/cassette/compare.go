@@ -13,14 +13,26 @@ type fact struct{ what, text string }
 // Belongs returns an error if the recording is of another model or another session than run.
 func (t *Tape) Belongs(run *Tape, redact func(string) string) error {
 	if len(t.Turns) == 0 || len(run.Turns) == 0 {
-		return fmt.Errorf("there is nothing to compare: the cassette has %s of a model, and the session %d", plain.Count(len(t.Turns), "turn"), len(run.Turns))
+		return fmt.Errorf(
+			"there is nothing to compare: the cassette has %s of a model, and the session %d",
+			plain.Count(len(t.Turns), "turn"),
+			len(run.Turns),
+		)
 	}
 	was, is := t.Turns[0], run.Turns[0]
 	switch {
 	case t.Header.ID != run.Header.ID && t.facts(was, redact)[0] != run.facts(is, redact)[0]:
-		return fmt.Errorf("the cassette is of another session, %s, which began with %q", plain.Line(t.Header.ID, 40), plain.Line(redact(was.Prompt.Text()), 80))
+		return fmt.Errorf(
+			"the cassette is of another session, %s, which began with %q",
+			plain.Line(t.Header.ID, 40),
+			plain.Line(redact(was.Prompt.Text()), 80),
+		)
 	case was.Model != is.Model:
-		return fmt.Errorf("the cassette is of another model: it has %s, and the session %s", plain.Line(was.Model, 80), plain.Line(is.Model, 80))
+		return fmt.Errorf(
+			"the cassette is of another model: it has %s, and the session %s",
+			plain.Line(was.Model, 80),
+			plain.Line(is.Model, 80),
+		)
 	}
 	return nil
 }

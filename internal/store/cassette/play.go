@@ -39,7 +39,13 @@ func (d *Divergence) Error() string {
 		}
 		return plain.Line(text, 300)
 	}
-	return fmt.Sprintf("turn %d leaves the recording: the %s differs\n  recorded: %s\n  now:      %s", d.Turn, d.What, show(d.Was), show(d.Is))
+	return fmt.Sprintf(
+		"turn %d leaves the recording: the %s differs\n  recorded: %s\n  now:      %s",
+		d.Turn,
+		d.What,
+		show(d.Was),
+		show(d.Is),
+	)
 }
 
 // Player is a model that says what a tape says, in the workspace Dir.
@@ -77,7 +83,9 @@ func (p *Player) Begin(prompt string, redact func(string) string) error {
 	if was := turn.Prompt.Text(); redact(was) != redact(prompt) && redact(p.Here(was)) != redact(prompt) {
 		return &Divergence{turn.Number, "prompt", redact(was), redact(prompt)}
 	}
-	p.turns, p.steps, p.settings = p.turns+1, turn.Steps, turn.Settings
+	p.turns = p.turns + 1
+	p.steps = turn.Steps
+	p.settings = turn.Settings
 	return nil
 }
 
@@ -97,7 +105,9 @@ func (p *Player) Stream(ctx context.Context, _ model.Request, onDelta func(model
 		block.Args = p.Here(block.Args)
 		reply.Message.Blocks = append(reply.Message.Blocks, block)
 	}
-	if p.calls, p.steps = slices.Clone(p.steps[0].Calls), p.steps[1:]; len(p.calls) > 0 {
+	p.calls = slices.Clone(p.steps[0].Calls)
+	p.steps = p.steps[1:]
+	if len(p.calls) > 0 {
 		reply.Stop = model.StopCalls
 	}
 	onDelta(model.Delta{Type: model.Text, Text: reply.Message.Text()})

@@ -2,7 +2,7 @@ package cassette
 
 import (
 	"bufio"
-	"cmp"
+
 	"encoding/json"
 	"fmt"
 	"os"
@@ -36,7 +36,10 @@ func (r *Recorder) CatchUp(log *session.Log, redact func(string) string) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	if r.written < 0 {
-		if err := cmp.Or(r.file.Truncate(0), encoder.Encode(log.Header)); err != nil {
+		if err := r.file.Truncate(0); err != nil {
+			return err
+		}
+		if err := encoder.Encode(log.Header); err != nil {
 			return err
 		}
 	}
@@ -44,7 +47,9 @@ func (r *Recorder) CatchUp(log *session.Log, redact func(string) string) error {
 		if err != nil {
 			return err
 		}
-		if entry.Blob, entry.Compaction = "", nil; entry.Message != nil {
+		entry.Blob = ""
+		entry.Compaction = nil
+		if entry.Message != nil {
 			for i, block := range entry.Message.Blocks {
 				entry.Message.Blocks[i].Text, entry.Message.Blocks[i].Args = redact(block.Text), redact(block.Args)
 			}

@@ -81,7 +81,9 @@ func newPlan(home *store.Home, inventory *blob.Inventory, options Options) (*pla
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{report: &Report{Sessions: []string{}, Spared: []string{}, Stored: inventory.Bytes(), Quota: options.Quota}}
+	p := &plan{
+		report: &Report{Sessions: []string{}, Spared: []string{}, Stored: inventory.Bytes(), Quota: options.Quota},
+	}
 	needed := map[string]bool{}
 	released := map[string]bool{}
 	var keeping []*holder
