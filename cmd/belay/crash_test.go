@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -150,6 +151,9 @@ func TestKilledAtAnyMomentTheSessionResumesVerifiesAndRewinds(t *testing.T) {
 	rounds := 10
 	if os.Getenv("BELAY_TEST_ALL") != "" {
 		rounds = 200
+	}
+	if asked, err := strconv.Atoi(os.Getenv("BELAY_TEST_KILLS")); err == nil {
+		rounds = asked
 	}
 	for i, c := range crashes {
 		t.Run(c.name, func(t *testing.T) {
