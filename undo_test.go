@@ -10,7 +10,7 @@ import (
 
 	"github.com/belay/belay"
 	"github.com/belay/belay/internal/history"
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
@@ -101,7 +101,7 @@ func TestACutShortRewindIsFinishedWithoutOverwritingNewWork(t *testing.T) {
 	must(t, err)
 	log, err := writer.Log()
 	must(t, err)
-	plan, err := history.ReadChanges(log).Rewind(restore.Tree{Dir: w.Dir, Blobs: home.Blobs}, history.Target{FilesOnly: true})
+	plan, err := history.ReadChanges(log).Rewind(planning.Tree{Dir: w.Dir, Blobs: home.Blobs}, history.Target{FilesOnly: true})
 	must(t, err)
 	_, err = writer.Append(session.Entry{Type: session.TypeRestore, Body: session.Body{Restore: &plan.Restore}})
 	must(t, errors.Join(err, writer.Close()))

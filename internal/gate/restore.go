@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/history"
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/internal/workspace"
 	"github.com/belay/belay/model"
@@ -29,25 +29,25 @@ type Restored struct {
 	Logged bool
 }
 
-type planFunc = func(*history.History, restore.Tree) (history.Plan, error)
+type planFunc = func(*history.History, planning.Tree) (history.Plan, error)
 
 // Rewind takes the files and the conversation back.
 //
 // It is the person's own act on changes that were already admitted, so no rule or mode can stop it.
 func (g *Gate) Rewind(ctx context.Context, target history.Target, preview bool) (Restored, error) {
-	plan := func(h *history.History, tree restore.Tree) (history.Plan, error) { return h.Rewind(tree, target) }
+	plan := func(h *history.History, tree planning.Tree) (history.Plan, error) { return h.Rewind(tree, target) }
 	return g.restore(ctx, plan, RestoreOptions{Preview: preview, Force: target.Force})
 }
 
 // Redo takes the last rewind back.
 func (g *Gate) Redo(ctx context.Context, options RestoreOptions) (Restored, error) {
-	plan := func(h *history.History, tree restore.Tree) (history.Plan, error) { return h.Redo(tree, options.Force) }
+	plan := func(h *history.History, tree planning.Tree) (history.Plan, error) { return h.Redo(tree, options.Force) }
 	return g.restore(ctx, plan, options)
 }
 
 // Discard drops a dry run's changes.
 func (g *Gate) Discard(ctx context.Context) (Restored, error) {
-	plan := func(h *history.History, _ restore.Tree) (history.Plan, error) {
+	plan := func(h *history.History, _ planning.Tree) (history.Plan, error) {
 		_, err := h.Waiting()
 		if errors.Is(err, history.ErrNothingWaits) {
 			err = nil
@@ -142,7 +142,7 @@ func (g *Gate) planApply(ctx context.Context, options RestoreOptions) (Restored,
 		return Restored{}, err
 	}
 	defer change.End()
-	plan := func(h *history.History, tree restore.Tree) (history.Plan, error) {
+	plan := func(h *history.History, tree planning.Tree) (history.Plan, error) {
 		return h.Apply(tree, options.Force, g.workspace.ShadowPath)
 	}
 	return g.planRestore(change, plan, options)
@@ -153,11 +153,11 @@ func (g *Gate) applyIntent(plan session.Restore) Intent {
 	var intent Intent
 	var names []string
 	for _, file := range plan.Files {
-		if isGitNote(file.Path) || restore.Same(file.Before, file.After) {
+		if isGitNote(file.Path) || planning.Same(file.Before, file.After) {
 			continue
 		}
 		names = append(names, file.Path)
-		intent.replaces = append(intent.replaces, filepath.Clean(restore.Tree{Dir: g.setup.Dir}.Abs(file.Path)))
+		intent.replaces = append(intent.replaces, filepath.Clean(planning.Tree{Dir: g.setup.Dir}.Abs(file.Path)))
 	}
 	intent.Subject = plain.Count(len(names), "path") + ": " + plain.Cut(strings.Join(names, ", "), 2000)
 	return intent

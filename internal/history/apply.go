@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/session"
 )
 
 // Apply plans to land a dry run. upper returns where its shadow keeps a path.
-func (h *History) Apply(tree restore.Tree, force bool, upper func(path string) string) (Plan, error) {
+func (h *History) Apply(tree planning.Tree, force bool, upper func(path string) string) (Plan, error) {
 	plan := Plan{Restore: session.Restore{Action: session.ActionApply}}
 	shadow, err := h.Waiting()
 	if err != nil {

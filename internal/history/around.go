@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
@@ -14,7 +14,7 @@ import (
 type Landed struct {
 	*Changes
 	Session string
-	Tree    restore.Tree
+	Tree    planning.Tree
 	At      time.Time
 }
 
@@ -57,7 +57,7 @@ func nested(path, dir string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func (h *History) made(tree restore.Tree) (made []Landed) {
+func (h *History) made(tree planning.Tree) (made []Landed) {
 	restored := map[int]time.Time{}
 	for _, r := range h.Restores {
 		for _, entry := range r.Done {

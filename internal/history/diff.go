@@ -11,7 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/git/gitstate"
 	"github.com/belay/belay/internal/history/lines"
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/session"
 )
@@ -61,14 +61,14 @@ func (d Differ) Write(w io.Writer, all []*Changes) (notes []string, err error) {
 				doubted[file.Path] = true
 			}
 			steps := byPath[file.Path]
-			if n := len(steps); n > 0 && restore.Same(steps[n-1].After, file.Before) {
+			if n := len(steps); n > 0 && planning.Same(steps[n-1].After, file.Before) {
 				steps[n-1].After = file.After
 			} else if shown(file) {
 				byPath[file.Path] = append(steps, file)
 			}
 		}
 	}
-	launch, top := restore.Tree{Dir: d.Dir}, restore.Tree{Dir: d.Dir}
+	launch, top := planning.Tree{Dir: d.Dir}, planning.Tree{Dir: d.Dir}
 	if d.Exact {
 		if repo, found := gitstate.Find(d.Dir); found {
 			top.Dir = repo.Top

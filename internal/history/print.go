@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/session"
 )
@@ -20,7 +20,7 @@ func (p Printer) line(text string, limit int) string { return plain.Line(p.Redac
 
 func describe(files []session.Change) (lines []string) {
 	for _, file := range files {
-		if shown(file) && !restore.Same(file.Before, file.After) {
+		if shown(file) && !planning.Same(file.Before, file.After) {
 			lines = append(lines, fmt.Sprintf("%-8s %s%s", file.Kind, file.Path, doubtMark(file.Doubt)))
 		}
 	}

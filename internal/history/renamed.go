@@ -4,14 +4,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/session"
 )
 
 // TreeOf returns the tree in which a session's recorded paths lie, now that its launch directory is dir.
-func TreeOf(home *store.Home, header session.Header, dir string) restore.Tree {
-	tree := restore.Tree{Dir: dir, Blobs: home.Blobs}
+func TreeOf(home *store.Home, header session.Header, dir string) planning.Tree {
+	tree := planning.Tree{Dir: dir, Blobs: home.Blobs}
 	// What was renamed may be a directory above the launch directory, which also holds the repository.
 	was, now := header.Dir, dir
 	for was != now && filepath.Base(was) == filepath.Base(now) && isGone(filepath.Dir(was)) {

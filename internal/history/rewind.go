@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/plain"
 	"github.com/belay/belay/session"
 )
@@ -94,7 +94,7 @@ func (h *History) cut(target Target) (plan Plan, entry int, err error) {
 }
 
 // Rewind plans the way back to a target.
-func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
+func (h *History) Rewind(tree planning.Tree, target Target) (Plan, error) {
 	real, shadow := h.InEffect()
 	wantsLatest := target.Turn == 0 && target.Call == 0 && !target.ConversationOnly
 	if apply := h.last(session.ActionApply); apply != nil && wantsLatest && len(shadow) == 0 {
@@ -148,7 +148,7 @@ func (h *History) Rewind(tree restore.Tree, target Target) (Plan, error) {
 	return plan.with(planner, entriesOf(undo), entriesOf(redo))
 }
 
-func (p Plan) with(planner *restore.Planner, undone, done []int) (Plan, error) {
+func (p Plan) with(planner *planning.Planner, undone, done []int) (Plan, error) {
 	record, err := planner.Finish()
 	record.Action = p.Action
 	record.Turn = p.Turn
@@ -162,7 +162,7 @@ func (p Plan) with(planner *restore.Planner, undone, done []int) (Plan, error) {
 	return p, err
 }
 
-func (h *History) undo(planner *restore.Planner, all []*Changes) {
+func (h *History) undo(planner *planning.Planner, all []*Changes) {
 	for _, changes := range slices.Backward(all) {
 		planner.Since = changes.Time
 		if changes.Call != nil {
@@ -207,7 +207,7 @@ func below(files []session.Change, dir string) (kept []session.Change) {
 }
 
 // redo makes changes again. A repository among them comes from the rewind that took it away.
-func (h *History) redo(planner *restore.Planner, all []*Changes) {
+func (h *History) redo(planner *planning.Planner, all []*Changes) {
 	for _, changes := range all {
 		planner.Do(changes.Changes)
 	}
@@ -244,7 +244,7 @@ func createdRepositories(all []*Changes) []string {
 }
 
 // Redo plans to take the last rewind back.
-func (h *History) Redo(tree restore.Tree, force bool) (Plan, error) {
+func (h *History) Redo(tree planning.Tree, force bool) (Plan, error) {
 	rewind := h.last(session.ActionRewind)
 	if rewind == nil {
 		return Plan{}, fmt.Errorf("session %s has no rewind to take back", h.Log.Header.ID)
@@ -272,7 +272,7 @@ func withoutDoubts(changes session.Changes) session.Changes {
 }
 
 // takeBack inverts what a restore really did, which brings back what it overrode too.
-func (h *History) takeBack(tree restore.Tree, r *Restore, action string, force bool) (Plan, error) {
+func (h *History) takeBack(tree planning.Tree, r *Restore, action string, force bool) (Plan, error) {
 	plan := Plan{Restore: session.Restore{Action: action, Of: r.Entry}, Parent: r.From}
 	if r.From != 0 {
 		plan.From = h.Log.Leaf()

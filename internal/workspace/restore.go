@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/belay/belay/internal/history"
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/workspace/internal/restore"
 	"github.com/belay/belay/internal/workspace/internal/shadow"
@@ -21,7 +21,7 @@ var errImported = errors.New("this session was imported, and its changes were no
 
 // Planner works out a rewind, a redo, an apply or a discard.
 type Planner struct {
-	Plan func(*history.History, planner.Tree) (history.Plan, error)
+	Plan func(*history.History, planning.Tree) (history.Plan, error)
 	// Force accepts a plan that has conflicts.
 	Force bool
 }
@@ -32,7 +32,7 @@ type Explainer func(session.Restore) error
 // ShadowPath returns where a dry run's shadow keeps what was written at path.
 func (w *Workspace) ShadowPath(path string) string { return w.runner.View().Real(path) }
 
-func (w *Workspace) restoreTree() planner.Tree {
+func (w *Workspace) restoreTree() planning.Tree {
 	return history.TreeOf(w.setup.Home, w.log.Header, w.setup.Dir)
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/history"
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/shell"
 )
 
@@ -25,7 +25,7 @@ func (a *app) blame(file string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	path := shell.Resolve(restore.Tree{Dir: dir}.Abs(file))
+	path := shell.Resolve(planning.Tree{Dir: dir}.Abs(file))
 	if err := a.hideSecretsOf(filepath.Dir(path)); err != nil {
 		return err
 	}

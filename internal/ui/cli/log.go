@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/history"
-	"github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/session"
 )
@@ -69,7 +69,7 @@ func (a *app) logCommand() *cobra.Command {
 				return err
 			}
 			path = filepath.Join(shell.Resolve(filepath.Dir(path)), filepath.Base(path))
-			filter.Path = restore.Tree{Dir: s.dir}.Name(path)
+			filter.Path = planning.Tree{Dir: s.dir}.Name(path)
 		}
 		h := a.readHistory(s, history.Read)
 		switch {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/fspath"
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 )
 
 // copier copies a tree so that no link and no git directory in the copy leads back to it.
@@ -67,7 +67,7 @@ func (c *copier) copyLink(from, to string) error {
 	if err != nil {
 		return err
 	}
-	target, _ = planner.Relocate(c.moved, target)
+	target, _ = planning.Relocate(c.moved, target)
 	return os.Symlink(target, to)
 }
 
@@ -113,7 +113,7 @@ func (c *copier) repoint(file, text string) string {
 	var pointed strings.Builder
 	for line := range strings.Lines(text) {
 		if path, ok := strings.CutPrefix(strings.TrimRight(line, "\r\n"), prefix); ok {
-			inside, ok := planner.Relocate(c.moved, planner.Tree{Dir: filepath.Dir(file)}.Abs(path))
+			inside, ok := planning.Relocate(c.moved, planning.Tree{Dir: filepath.Dir(file)}.Abs(path))
 			if !ok {
 				inside = filepath.Join(c.root, "elsewhere", ".git")
 			}

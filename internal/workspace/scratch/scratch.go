@@ -14,7 +14,7 @@ import (
 	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/git/gitstate"
 	"github.com/belay/belay/internal/history"
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store"
 	"github.com/belay/belay/internal/workspace/internal/restore"
 	"github.com/belay/belay/session"
@@ -72,7 +72,7 @@ func (c *Copy) choosePlaces(dir string) {
 	if found && c.top == repo.Top && !fspath.Within(repo.Common, c.top) {
 		c.moved = append(c.moved, [2]string{repo.Common, filepath.Join(c.root, "tree", ".git-common")})
 	}
-	c.Dir, _ = planner.Relocate(c.moved, dir)
+	c.Dir, _ = planning.Relocate(c.moved, dir)
 }
 
 // Close removes the copy.
@@ -100,7 +100,7 @@ func (c *Copy) Build(n int, sessionID string) (others []string, err error) {
 			return nil, fmt.Errorf("copying the workspace: %w", err)
 		}
 	}
-	tree := planner.Tree{Dir: c.Dir, Blobs: c.home.Blobs, Moved: c.moved}
+	tree := planning.Tree{Dir: c.Dir, Blobs: c.home.Blobs, Moved: c.moved}
 	plan, err := c.planWayBack(tree, c.Own[:n], sessionID)
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (c *Copy) Build(n int, sessionID string) (others []string, err error) {
 }
 
 // planWayBack plans to take the copy from today's state to the one after the wanted changes.
-func (c *Copy) planWayBack(tree planner.Tree, wanted []*history.Changes, sessionID string) (session.Restore, error) {
+func (c *Copy) planWayBack(tree planning.Tree, wanted []*history.Changes, sessionID string) (session.Restore, error) {
 	stays := map[int]bool{}
 	for _, changes := range wanted {
 		stays[changes.Entry] = true
@@ -120,7 +120,7 @@ func (c *Copy) planWayBack(tree planner.Tree, wanted []*history.Changes, session
 		if landed.Session == sessionID && (c.unapplied || stays[landed.Entry]) {
 			continue
 		}
-		if dir, ok := planner.Relocate(c.moved, landed.Tree.Dir); ok {
+		if dir, ok := planning.Relocate(c.moved, landed.Tree.Dir); ok {
 			plan.Dir = dir
 			plan.Undo(landed.Changes.Changes)
 		}
@@ -147,7 +147,7 @@ func (c *Copy) unrecorded(paths []string) []string {
 	var names []string
 	for _, path := range paths {
 		if !recorded[path] {
-			names = append(names, planner.Tree{Dir: c.top}.Name(path))
+			names = append(names, planning.Tree{Dir: c.top}.Name(path))
 		}
 	}
 	return names

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
@@ -31,11 +31,11 @@ func (r *restorer) inspect(path string, withHash bool) (session.State, error) {
 	if err != nil {
 		return session.State{}, err
 	}
-	state := planner.Describe(info)
+	state := planning.Describe(info)
 	switch {
 	case state.Type == session.TypeSymlink:
 		state.Target, err = parent.Readlink(name)
-	case state.Type == session.TypeFile && withHash && state.Size <= planner.MaxCopy:
+	case state.Type == session.TypeFile && withHash && state.Size <= planning.MaxCopy:
 		state.Blob, err = hashFile(parent, name, state)
 	}
 	return state, err
@@ -47,7 +47,7 @@ func hashFile(dir *os.Root, name string, state session.State) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	return planner.Hash(file, state.Size)
+	return planning.Hash(file, state.Size)
 }
 
 // openToRead opens a file even if its owner has made it unreadable.
@@ -84,7 +84,7 @@ func (r *restorer) place(s step) error {
 		return r.placeStaged(s)
 	}
 	staysDirectory := s.wanted.Type == session.TypeDir && s.found.Type == session.TypeDir
-	if s.wanted.Type == "" || staysDirectory || planner.Same(s.found, s.wanted) {
+	if s.wanted.Type == "" || staysDirectory || planning.Same(s.found, s.wanted) {
 		return nil
 	}
 	parent, name, err := r.dirs.parentOf(s.path)
@@ -94,7 +94,7 @@ func (r *restorer) place(s step) error {
 	switch {
 	case s.wanted.Type == session.TypeDir:
 		return makeDir(parent, name, ownerAll, s.wanted.Owner)
-	case planner.SameContents(s.found, s.wanted):
+	case planning.SameContents(s.found, s.wanted):
 		return parent.Chmod(name, s.wanted.FileMode())
 	case s.inPlace && s.found.Type == session.TypeFile:
 		_ = parent.Chmod(name, s.found.FileMode()|0o200) // a failure shows in the write

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
@@ -62,9 +62,9 @@ func (r *restorer) stage(target, source *step) error {
 	case waiting.Type != "":
 		target.staged = staged
 		return nil
-	case planner.SameContents(target.found, target.wanted): // an earlier pass has renamed it
+	case planning.SameContents(target.found, target.wanted): // an earlier pass has renamed it
 		return nil
-	case source == nil || !planner.SameContents(source.found, target.wanted):
+	case source == nil || !planning.SameContents(source.found, target.wanted):
 		return errSourceChanged
 	}
 	if err := r.rename(source.name, staged, source.name); err != nil {

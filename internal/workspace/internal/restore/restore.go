@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/belay/belay/internal/fspath"
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/session"
 )
 
@@ -28,7 +28,7 @@ type step struct {
 
 // restorer is one pass over a plan.
 type restorer struct {
-	tree    planner.Tree
+	tree    planning.Tree
 	dirs    *dirs
 	steps   []step
 	speller fspath.Speller // of the tree as it was found
@@ -39,7 +39,7 @@ type restorer struct {
 
 // Carry carries a plan out, and names what it had to leave. It may be repeated
 // after a crash: what has become something that the plan does not know is left.
-func Carry(tree planner.Tree, plan session.Restore) (left []string, err error) {
+func Carry(tree planning.Tree, plan session.Restore) (left []string, err error) {
 	r := &restorer{tree: tree, dirs: &dirs{workspace: tree.Dir}}
 	defer r.dirs.close()
 	if err := r.survey(plan); err != nil {
@@ -93,8 +93,8 @@ func (r *restorer) survey(plan session.Restore) error {
 func expected(found session.State, change session.Change) bool {
 	// A power cut can leave a file that was just put in place without its contents.
 	empty := found.Type == session.TypeFile && found.Size == 0
-	holdsNothing := found.Type == "" || found.Type == planner.TypeOther || empty
-	return holdsNothing || planner.SameContents(found, change.Before) || planner.SameContents(found, change.After)
+	holdsNothing := found.Type == "" || found.Type == planning.TypeOther || empty
+	return holdsNothing || planning.SameContents(found, change.Before) || planning.SameContents(found, change.After)
 }
 
 // prepare clears the way for a step. What fails here fails again, and is reported, in the step.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/session"
 )
@@ -16,7 +16,7 @@ import (
 // place is a scratch workspace, with a directory beside it that no restore may touch.
 type place struct {
 	*testing.T
-	planner.Tree
+	planning.Tree
 	outside string
 }
 
@@ -24,7 +24,7 @@ func newPlace(t *testing.T) *place {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	p := &place{T: t, outside: filepath.Join(root, "outside")}
 	p.must(err)
-	p.Tree = planner.Tree{Dir: filepath.Join(root, "ws"), Blobs: blob.New(filepath.Join(root, "blobs"))}
+	p.Tree = planning.Tree{Dir: filepath.Join(root, "ws"), Blobs: blob.New(filepath.Join(root, "blobs"))}
 	p.must(os.Mkdir(p.Dir, 0o755))
 	p.must(os.Mkdir(p.outside, 0o755))
 	return p

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/belay/belay/internal/git/gitstate"
-	planner "github.com/belay/belay/internal/history/restore"
+	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/workspace/internal/restore"
 	"github.com/belay/belay/session"
 )
@@ -154,7 +154,7 @@ func (w *world) restoreGit(changes []session.GitChange, invert bool) (conflicts 
 		must(w, err)
 		if conflicts = append(conflicts, plan.Conflicts...); len(plan.Conflicts) == 0 {
 			moves := []session.GitChange{{Dir: dir, Values: plan.Values}}
-			left, err := restore.Carry(planner.Tree{Dir: w.Dir, Blobs: w.Blobs}, session.Restore{Changes: session.Changes{Git: moves}})
+			left, err := restore.Carry(planning.Tree{Dir: w.Dir, Blobs: w.Blobs}, session.Restore{Changes: session.Changes{Git: moves}})
 			must(w, err)
 			equal(w, len(left), 0)
 		}

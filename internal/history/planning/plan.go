@@ -1,6 +1,6 @@
-// Package restore plans a rewind, a redo or an apply: how recorded changes meet
+// Package planning plans a rewind, a redo or an apply: how recorded changes meet
 // the tree as it is now. The workspace carries such a plan out.
-package restore
+package planning
 
 import (
 	"maps"
@@ -47,7 +47,9 @@ func (t Tree) Plan(force bool) *Planner {
 		renames: map[string]string{}, blobs: map[sighting]string{}, doubted: map[string]bool{},
 	}
 	inWorkspace := fspath.Below(t.Dir)
-	p.disk.speller = &fspath.Speller{Covers: func(path string) bool { return inWorkspace(path) || p.routes[path] != nil }}
+	p.disk.speller = &fspath.Speller{
+		Covers: func(path string) bool { return inWorkspace(path) || p.routes[path] != nil },
+	}
 	return p
 }
 
@@ -216,12 +218,14 @@ func (p *Planner) house(path string) {
 	var missing []string
 	dir := filepath.Dir(path)
 	for ; p.after(dir).Type == ""; dir = filepath.Dir(dir) {
-		if missing = append(missing, dir); dir == filepath.Dir(dir) {
+		missing = append(missing, dir)
+		if dir == filepath.Dir(dir) {
 			break
 		}
 	}
 	if p.after(dir).Type != session.TypeDir {
-		why := strings.ToValidUTF8(p.Name(dir), "?") + " is no longer a directory, and nothing is written through a link"
+		why := strings.ToValidUTF8(p.Name(dir), "?") + " is no longer a directory, " +
+			"and nothing is written through a link"
 		p.say(&p.record.Conflicts, path, why)
 		p.say(&p.record.Lost, path, why)
 		p.leaveAsFound(path)
@@ -243,7 +247,8 @@ func (p *Planner) list() {
 	for _, path := range slices.Collect(maps.Keys(p.wanted)) {
 		for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			state := p.disk.at(dir)
-			if state.Type == session.TypeDir && state.Mode&ownerAll != ownerAll && (fspath.Within(dir, p.Dir) || dir == filepath.Dir(path)) {
+			if state.Type == session.TypeDir && state.Mode&ownerAll != ownerAll &&
+				(fspath.Within(dir, p.Dir) || dir == filepath.Dir(path)) {
 				p.wanted[dir] = p.after(dir)
 			}
 		}
@@ -294,7 +299,8 @@ func (p *Planner) writtenInode(path string) uint64 {
 	if r := p.routes[path]; r != nil && r.carries {
 		return 0
 	}
-	if p.wanted[path].Type != session.TypeFile || info == nil || !info.Mode().IsRegular() || info.ModTime().Before(p.Since.Add(-clockTick)) {
+	if p.wanted[path].Type != session.TypeFile || info == nil || !info.Mode().IsRegular() ||
+		info.ModTime().Before(p.Since.Add(-clockTick)) {
 		return 0
 	}
 	return sharedInode(info)

@@ -1,6 +1,6 @@
 //go:build !unix
 
-package restore
+package planning
 
 import "io/fs"
 

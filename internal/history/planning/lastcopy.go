@@ -1,4 +1,4 @@
-package restore
+package planning
 
 import (
 	"bytes"
@@ -24,8 +24,24 @@ type lostFile struct {
 
 // packedFormats are the first bytes of formats that can hold a file far larger than themselves.
 var packedFormats = []string{
-	"\x1f\x8b", "\x1f\x9d", "BZh", "\xfd7zXZ", "\x5d\x00\x00", "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "LZIP", "\x89LZO",
-	"PK\x03\x04", "7z\xbc\xaf", "Rar!", "hsqs", "QFI\xfb", "PAR1", "PGDMP", "# v2 git bundle", "# v3 git bundle",
+	"\x1f\x8b",
+	"\x1f\x9d",
+	"BZh",
+	"\xfd7zXZ",
+	"\x5d\x00\x00",
+	"\x28\xb5\x2f\xfd",
+	"\x04\x22\x4d\x18",
+	"LZIP",
+	"\x89LZO",
+	"PK\x03\x04",
+	"7z\xbc\xaf",
+	"Rar!",
+	"hsqs",
+	"QFI\xfb",
+	"PAR1",
+	"PGDMP",
+	"# v2 git bundle",
+	"# v3 git bundle",
 }
 
 // bytesWritten is the size of what a command left, apart from ignored files, which dependencies would swamp.

@@ -1,4 +1,4 @@
-package restore
+package planning
 
 import (
 	"path/filepath"
@@ -30,7 +30,8 @@ func Relocate(moved [][2]string, path string) (string, bool) {
 
 // Abs returns the place of a recorded path.
 func (t Tree) Abs(name string) string {
-	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+	name = filepath.FromSlash(name)
+	if filepath.IsAbs(name) {
 		name, _ = Relocate(t.Renamed, filepath.Clean(name))
 		name, _ = Relocate(t.Moved, name)
 		return name

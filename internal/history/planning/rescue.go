@@ -1,4 +1,4 @@
-package restore
+package planning
 
 import (
 	"maps"
@@ -37,7 +37,9 @@ func (p *Planner) findRenamed() {
 	stays := map[string]string{}
 	for known, from := range origins {
 		for _, path := range holders[known] {
-			if found := p.disk.at(path); len(from)+len(holders[known]) == 2 && found.Blob != "" && p.store(path, found) == nil {
+			found := p.disk.at(path)
+			unambiguous := len(from) == 1 && len(holders[known]) == 1
+			if unambiguous && found.Blob != "" && p.store(path, found) == nil {
 				moves := p.routes[from[0]].moves
 				moves[len(moves)-1].to.Blob = found.Blob
 			} else {
@@ -47,7 +49,14 @@ func (p *Planner) findRenamed() {
 	}
 	for _, path := range slices.Sorted(maps.Keys(stays)) {
 		delete(p.routes, path)
-		p.say(&p.record.Lost, path, "left, because it may be the only copy of "+strings.ToValidUTF8(p.Name(stays[path]), "?")+"; move it back by hand")
+		p.say(
+			&p.record.Lost,
+			path,
+			"left, because it may be the only copy of "+strings.ToValidUTF8(
+				p.Name(stays[path]),
+				"?",
+			)+"; move it back by hand",
+		)
 	}
 }
 
@@ -75,7 +84,14 @@ func (p *Planner) refillRepositories() {
 		for _, part := range []string{"objects", "logs", "lfs"} {
 			files, err := p.Snapshot(filepath.Join(source, part), p.Name(filepath.Join(dir, part)))
 			p.disk.fail(err)
-			p.Do(session.Changes{Files: slices.DeleteFunc(files, func(file session.Change) bool { return p.routes[p.Abs(file.Path)] != nil })})
+			p.Do(
+				session.Changes{
+					Files: slices.DeleteFunc(
+						files,
+						func(file session.Change) bool { return p.routes[p.Abs(file.Path)] != nil },
+					),
+				},
+			)
 		}
 		p.say(&p.record.Skipped, dir, "its objects are taken from "+strings.ToValidUTF8(p.Name(source), "?"))
 	}
@@ -96,8 +112,10 @@ func (p *Planner) likeness(dir, other string) (alike int) {
 func (p *Planner) emptyHollowRepositories() {
 	for _, head := range slices.Sorted(maps.Keys(p.routes)) {
 		dir := filepath.Dir(head)
-		comesBack := filepath.Base(head) == "HEAD" && p.disk.at(head).Type == "" && p.after(head).Type == session.TypeFile
-		isRepository := p.after(filepath.Join(dir, "config")).Type != "" && p.after(filepath.Join(dir, "refs")).Type != ""
+		comesBack := filepath.Base(head) == "HEAD" && p.disk.at(head).Type == "" &&
+			p.after(head).Type == session.TypeFile
+		isRepository := p.after(filepath.Join(dir, "config")).Type != "" &&
+			p.after(filepath.Join(dir, "refs")).Type != ""
 		if comesBack && isRepository && p.lacksObjects(dir) {
 			p.emptyRepository(dir)
 		}
@@ -115,7 +133,8 @@ func (p *Planner) emptyRepository(dir string) {
 		name, inside := strings.CutPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/")
 		top, _, _ := strings.Cut(name, "/")
 		namesObjects := slices.Contains([]string{"refs", "packed-refs", "logs", "index", "shallow", "worktrees"}, top)
-		indexesPacks := strings.HasPrefix(name, "objects/info/commit-graph") || strings.HasPrefix(name, "objects/pack/multi-pack-index")
+		indexesPacks := strings.HasPrefix(name, "objects/info/commit-graph") ||
+			strings.HasPrefix(name, "objects/pack/multi-pack-index")
 		if inside && (namesObjects || indexesPacks) && wanted.Type == session.TypeFile {
 			p.leaveAsFound(path)
 		}

@@ -1,4 +1,4 @@
-package restore
+package planning
 
 import (
 	"errors"
@@ -95,7 +95,9 @@ func (p *Planner) dropRemovedRepositories() {
 		for _, path := range slices.Sorted(maps.Keys(p.routes)) {
 			name := strings.TrimPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/")
 			moved := p.repos[dir] != nil && p.repos[dir].values[name].Name != ""
-			if found := p.disk.at(path); strings.HasPrefix(name, "refs/") && !moved && found.Type != "" && !SameContents(found, p.routes[path].moves[0].from) {
+			found := p.disk.at(path)
+			changedSince := found.Type != "" && !SameContents(found, p.routes[path].moves[0].from)
+			if strings.HasPrefix(name, "refs/") && !moved && changedSince {
 				p.say(&p.record.Conflicts, dir, name+" has moved since")
 			}
 		}
