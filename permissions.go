@@ -15,6 +15,7 @@ type RequestKind string
 const (
 	RequestCall     RequestKind = "call"     // to run a call
 	RequestEscalate RequestKind = "escalate" // to run a command outside the sandbox, this once
+	RequestHost     RequestKind = "host"     // to let a running, fenced command reach Subject, a host and port
 	RequestPlan     RequestKind = "plan"     // to leave plan mode and carry out a plan
 )
 
@@ -31,7 +32,7 @@ type Request struct {
 	Subject string
 	// Description says why approval is needed.
 	Description string
-	// Detail is an edit's diff, a plan, or the arguments and effects of an MCP or custom tool.
+	// Detail is an edit's diff, a plan, the command that wants a host, or the arguments and effects of an MCP or custom tool.
 	Detail string
 	// Uncovered names the parts of the call that no rule covers.
 	Uncovered []string
@@ -56,7 +57,7 @@ type Answer struct {
 	// Feedback goes to the model with a denial, or with the answer to a plan.
 	Feedback string
 	// Remember holds rules to put in force at once. One whose scope is not the
-	// session is also stored; see [Options.StoreRule]. Only a [RequestCall] is remembered.
+	// session is also stored; see [Options.StoreRule]. Only a [RequestCall] or a [RequestHost] is remembered.
 	Remember []policy.Rule
 }
 

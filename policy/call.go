@@ -23,6 +23,8 @@ type Effect struct {
 	Path, Target string
 	// Host is a host name without port or credentials.
 	Host string
+	// Port is the port at Host. Zero means that it is not known.
+	Port int
 }
 
 // A Call is one use of a tool, and what the caller knows about it.

@@ -15,6 +15,7 @@ type compiled struct {
 	command *commandPattern
 	path    *pathPattern
 	name    glob // a host, an MCP tool, a sub-agent, a skill or a query
+	port    int  // of a host; zero means any
 	// specificity orders rules: exact, then the longer literal part, then bare.
 	specificity int
 }
@@ -50,6 +51,9 @@ func compile(r Rule, at *places) *compiled {
 	case c.tool == "fetch":
 		host, _ := hostPattern(r)
 		c.name, c.specificity = newGlob(host), measure(host, "*")
+		if c.port = hostPort(r); c.port != 0 {
+			c.specificity++
+		}
 	default:
 		name := strings.ToLower(r.Specifier)
 		if c.tool == "skill" {
@@ -91,7 +95,7 @@ func (c *compiled) matches(e *subject, at *places) bool {
 	case c.byToolName():
 		return c.name.match(e.tool)
 	case c.tool == "fetch":
-		return c.governs(e) && c.matchesHost(e.Host)
+		return c.governs(e) && c.matchesHost(e.Host) && c.matchesPort(e.Port)
 	}
 	return c.tool == e.tool && e.Kind == use && c.name.match(strings.ToLower(e.name))
 }

@@ -114,6 +114,9 @@ func (r Rule) check() error {
 		if _, ok := hostPattern(r); !ok {
 			return errors.New("name a host, as in WebFetch(domain:go.dev)")
 		}
+		if hostPort(r) == badPort {
+			return errors.New("a port is a number from 1 to 65535, as in WebFetch(domain:localhost:5432)")
+		}
 	case !builtinTool(tool) && tool != "mcptool" && tool != credentialsTool:
 		return fmt.Errorf("%s takes no specifier: those that do are Bash, Read, Edit, Write, Grep, Glob, LS, WebFetch, WebSearch, MCPTool, Agent and Skill", r.Tool)
 	}
@@ -159,7 +162,10 @@ func freeTool(tool string) bool {
 func hostPattern(r Rule) (string, bool) {
 	host, labelled := strings.CutPrefix(strings.ToLower(r.Specifier), "domain:")
 	host = strings.TrimSpace(host)
-	if r.Action == Allow {
+	if labelled {
+		host, _ = cutPort(host)
+	}
+	if r.Action == Allow || labelled && isIPv6(host) {
 		return cleanHost(host), labelled && cleanHost(host) != "" && !strings.ContainsAny(host, "/ @")
 	}
 	if !strings.Contains(host, "://") {

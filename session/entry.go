@@ -152,9 +152,12 @@ type Call struct {
 	Effects []Effect `json:"effects,omitempty"`
 }
 
+// EffectConnect is the kind of effect of a fenced command's connection. Its target is HOST:PORT.
+const EffectConnect = "connect"
+
 // Effect is one thing that a call declares.
 type Effect struct {
-	Kind   string `json:"kind"`   // read, write, run or fetch
+	Kind   string `json:"kind"`   // read, write, run, fetch or connect
 	Target string `json:"target"` // a path with its links followed, a command line or a URL
 }
 

@@ -37,7 +37,8 @@ func (p *approvals) ask(ctx context.Context, question gate.Question) (gate.Answe
 	id := a.log.Header.ID + "-" + strconv.FormatInt(p.asked.Add(1), 10)
 	answer, err := p.approve(ctx, id, question)
 	answered := err == nil && ctx.Err() == nil
-	if answered && question.Kind == gate.AboutCall && len(answer.Remember) > 0 {
+	rememberable := question.Kind == gate.AboutCall || question.Kind == gate.AboutHost
+	if answered && rememberable && len(answer.Remember) > 0 {
 		err = p.remember(answer.Remember)
 	}
 	a.conversation.heard(answer.Feedback)

@@ -38,6 +38,8 @@ type request struct {
 	diff func() string
 	// plan is set when the request is to leave plan mode.
 	plan *string
+	// connection is set when the request is a fenced command's, to reach a host.
+	connection *connection
 	// recorded is set under a cassette, and answers in place of the person.
 	recorded *recordedAnswer
 	// earlier holds the edits whose questions must be answered before this one's is put.
@@ -130,6 +132,9 @@ func (g *Gate) appendDecision(r *request, entry *session.Call) error {
 func (g *Gate) decisionEntry(r *request, v verdict) *session.Call {
 	entry := r.entry
 	entry.Effects = g.loggedEffects(r.effects)
+	if r.connection != nil {
+		entry.Effects = []session.Effect{{Kind: session.EffectConnect, Target: entry.Subject}}
+	}
 	entry.Flags = slices.Clone(entry.Flags)
 	entry.Mode = string(v.mode)
 	entry.By = v.By

@@ -16,6 +16,7 @@ type QuestionKind string
 const (
 	AboutCall       QuestionKind = "call"
 	AboutEscalation QuestionKind = "escalate"
+	AboutHost       QuestionKind = "host"
 	AboutPlan       QuestionKind = "plan"
 )
 
@@ -194,6 +195,8 @@ func (g *Gate) question(r *request, v verdict) Question {
 	case r.effects.Escalate:
 		q.Kind = AboutEscalation
 		q.Suggest = nil
+	case r.connection != nil:
+		r.connection.describe(&q)
 	}
 	return q
 }

@@ -39,6 +39,9 @@ func (v *verdict) override(action policy.Action, by, reason string) {
 
 // decide applies the policy, the hooks' answer and the guards. It asks nobody and logs nothing.
 func (g *Gate) decide(r *request) verdict {
+	if r.connection != nil {
+		return g.decideConnection(r.connection)
+	}
 	active := g.policy.Load()
 	v := verdict{mode: active.Mode}
 	if r.plan != nil {

@@ -38,7 +38,8 @@ func (g *Gate) resolve(intent Intent, shellDir *shellDir) (resolvedEffects, erro
 		if err != nil || address.Hostname() == "" || !slices.Contains([]string{"http", "https"}, address.Scheme) {
 			return effects, fmt.Errorf("%q is not an http or https URL.", intent.URL)
 		}
-		effects.list = append(effects.list, policy.Effect{Kind: policy.Host, Host: address.Hostname()})
+		host := policy.Effect{Kind: policy.Host, Host: address.Hostname(), Port: portOf(address)}
+		effects.list = append(effects.list, host)
 	}
 	if intent.Command == "" {
 		return effects, nil

@@ -69,7 +69,10 @@ func (e *execution) perform(ctx context.Context, h *Handle, args *execArgs) (Out
 	command.Stdin = e.terminal.Stdin
 	command.Stdout = e.terminal.Stdout
 	command.Stderr = e.terminal.Stderr
+	hosts := h.newConnections(args.Command)
+	command.Hosts = hosts.admit
 	ran, err := h.change.RunToEnd(ctx, command)
+	ran.Notices = append(ran.Notices, hosts.takeNotes()...)
 	if err != nil {
 		e.startError = h.fromWorkspace(err)
 		return Output{}, err

@@ -68,6 +68,7 @@ type Gate struct {
 
 	questionLock     *lock.Lock   // one question at a time
 	classifierBlocks atomic.Int64 // calls that the classifier has refused in a row
+	jobConnections   sync.Map     // of each job, by its number
 	noticed          sync.Map     // the texts that NoticeOnce has given
 }
 
@@ -110,6 +111,7 @@ func (g *Gate) SetControls(controls setup.Controls, readable []string) error {
 	} else {
 		g.workspace.SetReadDenied(nil)
 	}
+	g.workspace.SetWriteDenied(compiled.EditDenies())
 	return nil
 }
 

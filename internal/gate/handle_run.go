@@ -36,11 +36,17 @@ func (h *Handle) Run(ctx context.Context, line string, limits Limits) (Ran, erro
 	}
 	command.Timeout = limits.Command
 	h.prepareRemoteRead(&command, approved.resolvedEffects)
+	hosts := h.newConnections(line)
+	command.Hosts = hosts.admit
 	ran, err := h.change.Run(ctx, command, workspace.RunOptions{
 		Show:      func(text string) { h.gate.host.ShowOutput(h.call.entry.Number, text) },
 		JobLimit:  limits.Job,
 		Untrusted: approved.line.Network,
 	})
+	hosts.reportTo(h)
+	if ran.Job != 0 {
+		h.gate.jobConnections.Store(ran.Job, hosts)
+	}
 	if err != nil || command.Background {
 		return ran, h.fromWorkspace(err)
 	}
@@ -91,5 +97,11 @@ func (h *Handle) ReadJob(ctx context.Context, id int, stop bool, wait time.Durat
 		return Job{}, "", h.fromWorkspace(err)
 	}
 	h.untrusted = news.Untrusted
+	if hosts, found := h.gate.jobConnections.Load(id); found {
+		hosts.(*connections).reportTo(h)
+	}
+	if news.Ended {
+		h.gate.jobConnections.Delete(id)
+	}
 	return news.Job, news.Output, h.reportCommand(news.Report)
 }

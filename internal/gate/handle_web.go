@@ -5,11 +5,10 @@ import (
 	"errors"
 	"net/netip"
 	"net/url"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/workspace"
-	"github.com/belay/belay/policy"
 )
 
 // Fetch gets the call's URL. Each redirect is decided anew.
@@ -25,7 +24,7 @@ func (h *Handle) Fetch(ctx context.Context) (string, error) {
 		}
 		redirected = true
 		host := next.Hostname()
-		return h.gate.policy.Load().namesHost(host) || h.personAllowedAddress(host), err
+		return h.gate.policy.Load().NamesHost(host, portOf(next)) || h.personAllowedAddress(host), err
 	})
 	if err != nil {
 		return "", err
@@ -48,13 +47,15 @@ func (h *Handle) personAllowedAddress(host string) bool {
 	return showsAddress && h.approved[len(h.approved)-1].verdict.By == byUser
 }
 
-// namesHost reports whether a rule that can let a fetch through names this very host.
-func (p *activePolicy) namesHost(host string) bool {
-	bare := func(host string) string { return strings.ToLower(strings.Trim(host, "[].")) }
-	return slices.ContainsFunc(p.Rules, func(rule policy.Rule) bool {
-		domain, ok := strings.CutPrefix(strings.ToLower(rule.Specifier), "domain:")
-		return ok && rule.Action != policy.Deny && bare(domain) == bare(host)
-	})
+// portOf returns the port that an http or https URL leads to.
+func portOf(address *url.URL) int {
+	if port, err := strconv.Atoi(address.Port()); err == nil {
+		return port
+	}
+	if address.Scheme == "https" {
+		return 443
+	}
+	return 80
 }
 
 // WebSearch sends the call's query to the configured service.

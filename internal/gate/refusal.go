@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/agent/loop"
 	"github.com/belay/belay/internal/lock"
 	"github.com/belay/belay/internal/plain"
+	"github.com/belay/belay/internal/workspace"
 	"github.com/belay/belay/policy"
 	"github.com/belay/belay/session"
 )
@@ -110,6 +111,8 @@ func overtaken(cause error) *Refusal {
 func reasonFor(cause error) string {
 	_, unanswered := errors.AsType[*noAnswerError](cause)
 	switch {
+	case errors.Is(cause, errNoAnswerInTime), errors.Is(cause, workspace.ErrCommandEnded):
+		return cause.Error()
 	case errors.Is(cause, errRolledBack):
 		return errRolledBack.Error()
 	case errors.Is(cause, ErrHookStop):

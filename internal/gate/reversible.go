@@ -61,7 +61,7 @@ func (g *Gate) fenceLets(kind policy.Kind, path string) bool {
 // wouldBeSpared reports whether reversible mode would allow a request that the mode in force asks about.
 func (g *Gate) wouldBeSpared(r *request, v verdict) bool {
 	active := g.policy.Load()
-	if v.By != byMode || active.Mode == policy.Reversible {
+	if v.By != byMode || active.Mode == policy.Reversible || r.connection != nil {
 		return false
 	}
 	controls := active.Controls

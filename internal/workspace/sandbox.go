@@ -89,6 +89,9 @@ func (w *Workspace) CommandEnviron() []string { return w.runner.Environ() }
 // SetReadDenied tells the sandbox which paths commands may not read; nil means none.
 func (w *Workspace) SetReadDenied(denied func(path string) bool) { w.runner.SetReadDenied(denied) }
 
+// SetWriteDenied tells the sandbox which paths commands may not change; nil means none.
+func (w *Workspace) SetWriteDenied(denied func(path string) bool) { w.runner.SetWriteDenied(denied) }
+
 // Confinement returns what a command would have: "PROFILE/BACKEND" or "off".
 func (w *Workspace) Confinement(command Command) string { return w.runner.Confinement(command) }
 

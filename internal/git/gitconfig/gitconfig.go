@@ -117,13 +117,19 @@ func (s setting) runsProgram() bool {
 // adds to before and that run a program, and their keys. A value that such a
 // setting replaced is put back.
 func WithoutNewPrograms(before, after []byte) (cleaned []byte, keys []string) {
+	return OnlyAdding(before, after, func(string, string) bool { return true })
+}
+
+// OnlyAdding is WithoutNewPrograms that also drops the new settings which allowed rejects.
+func OnlyAdding(before, after []byte, allowed func(key, value string) bool) (cleaned []byte, keys []string) {
 	old, now := parseConfig(before), parseConfig(after)
 	holds := func(settings []setting, s setting) bool {
 		return slices.ContainsFunc(settings, func(o setting) bool { return o.key == s.key && o.value == s.value })
 	}
 	from := 0
 	for _, s := range now {
-		if s.runsProgram() && !holds(old, s) {
+		unwanted := s.runsProgram() || !allowed(s.key, s.value)
+		if unwanted && !holds(old, s) {
 			cleaned = append(cleaned, after[from:s.start]...)
 			from = s.end
 			keys = append(keys, s.key)

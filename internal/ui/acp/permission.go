@@ -40,6 +40,8 @@ func (t *thread) choices(request belay.Request) []choice {
 	case belay.RequestEscalate:
 		once.Name = "Run outside the sandbox, this once"
 		return []choice{once, reject}
+	case belay.RequestHost:
+		once.Name = "Allow " + plain.Line(t.Agent.Redact(request.Subject), maxRuleLabel) + " for this command"
 	case belay.RequestPlan:
 		once.Name = "Carry out the plan"
 		reject.Name = "Keep planning"

@@ -82,7 +82,7 @@ type Circumstances struct {
 	MayStore bool
 }
 
-// Offers returns the choices between "Yes" and "No" for a request to run a call. There are at most three.
+// Offers returns the choices between "Yes" and "No" for a call or a host. There are at most three.
 func Offers(request belay.Request, c Circumstances) []Offer {
 	var offers []Offer
 	remember := func(kind OfferKind, scope policy.Scope) {
@@ -104,6 +104,9 @@ func Offers(request belay.Request, c Circumstances) []Offer {
 	}
 	if c.MayStore {
 		remember(ForProject, policy.Project)
+	}
+	if c.MayStore && request.Kind == belay.RequestHost {
+		remember(Everywhere, policy.User)
 	}
 	return offers
 }

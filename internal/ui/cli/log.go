@@ -3,9 +3,11 @@ package cli
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay"
 	"github.com/belay/belay/internal/history"
 	"github.com/belay/belay/internal/history/planning"
 	"github.com/belay/belay/internal/shell"
@@ -31,10 +33,15 @@ type callJSON struct {
 	Flags     []string         `json:"flags"`
 	Effects   []session.Effect `json:"effects"`
 	Abandoned bool             `json:"abandoned,omitempty"`
+	Hosts     []history.Host   `json:"hosts,omitzero"`
 	Further   []session.Call   `json:"further,omitempty"`
 }
 
 func newCallJSON(c *history.Call) callJSON {
+	hosts := c.Hosts()
+	if hosts == nil && strings.HasPrefix(c.Sandbox, belay.SandboxFenced) {
+		hosts = []history.Host{}
+	}
 	return callJSON{
 		Call:      c.Number,
 		Turn:      c.Turn.Number,
@@ -53,6 +60,7 @@ func newCallJSON(c *history.Call) callJSON {
 		Flags:     append([]string{}, c.Flags...),
 		Effects:   append([]session.Effect{}, c.Effects...),
 		Abandoned: !c.Current,
+		Hosts:     hosts,
 		Further:   c.Further,
 	}
 }

@@ -47,7 +47,9 @@ type question struct {
 
 func (q question) isEdit() bool { return toolview.Of(q.Tool).Kind == toolview.Edit }
 
-func (q question) isCommand() bool { return toolview.Of(q.Tool).Kind == toolview.Command }
+func (q question) isCommand() bool {
+	return toolview.Of(q.Tool).Kind == toolview.Command && q.Kind != belay.RequestHost
+}
 
 func (q question) menu() *menu {
 	m := &menu{kind: questionMenu, call: q.Call, cancel: q.ui.interrupt, body: q.body}
@@ -80,6 +82,8 @@ func (q question) menu() *menu {
 
 func (q question) title() string {
 	switch {
+	case q.Kind == belay.RequestHost:
+		return "Let the command reach this host?"
 	case q.isCommand():
 		return "Run this command?"
 	case q.isEdit() && strings.HasPrefix(q.Detail, "--- /dev/null"):

@@ -68,6 +68,9 @@ const (
 )
 
 func (d *decoder) event(c call, a [6]uint64) Event {
+	if c.setsAttribute() {
+		return d.attributeEvent(c, a)
+	}
 	// An old call is its "at" form relative to the working directory.
 	switch c {
 	case open, mkdir, mknod, unlink, rmdir, chmod, truncate, truncate64, creat:

@@ -12,18 +12,19 @@ type Op int
 
 // The operations. Those with two paths go from Path to To.
 const (
-	Read     Op = iota // open for reading; only with Options.Reads
-	Write              // change the contents, creating the file if need be
-	Chmod              // change the mode
-	Create             // make something, unless the name is taken
-	Remove             // unlink or rmdir
-	Rename             // replacing what is at To
-	Move               // rename, unless To is taken
-	Exchange           // swap two paths
-	Link               // add a hard link
-	Connect            // to a Unix socket: a path, or "@name"; only with Options.Connects
-	Dial               // to an IP address that is not this machine's loopback; likewise
-	Lost               // a change whose path could not be read; see Event.Why
+	Read         Op = iota // open for reading; only with Options.Reads
+	Write                  // change the contents, creating the file if need be
+	Chmod                  // change the mode
+	Create                 // make something, unless the name is taken
+	Remove                 // unlink or rmdir
+	Rename                 // replacing what is at To
+	Move                   // rename, unless To is taken
+	Exchange               // swap two paths
+	Link                   // add a hard link
+	Connect                // to a Unix socket: a path, or "@name"; only with Options.Connects
+	Dial                   // to an IP address that is not this machine's loopback; likewise
+	SetAttribute           // change times, the owner or extended attributes; only with Options.Attributes
+	Lost                   // a change whose path could not be read; see Event.Why
 )
 
 // Event is one call. Its paths are absolute, with symlinks resolved as the call would.
@@ -47,10 +48,13 @@ func (c Call) ThreadID() int { return c.thread }
 
 // Options says what to intercept besides changes to files.
 type Options struct {
-	Reads    bool
-	Connects bool
-	Scaffold string       // a directory that only the sandbox's own set-up names; its calls are let through unread
-	View     *shadow.View // the tree as the command sees it
+	Reads      bool
+	Connects   bool
+	Attributes bool
+	Sockets    Sockets // if set, it takes the place of Connects
+	Signal     Signaller
+	Scaffold   string       // a directory that only the sandbox's own set-up names; its calls are let through unread
+	View       *shadow.View // the tree as the command sees it
 	// Workspace lists the directories whose files are to be given by their paths
 	// here, through whichever mount the command reaches them.
 	Workspace []string

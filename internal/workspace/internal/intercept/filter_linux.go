@@ -69,7 +69,7 @@ func notifyFilter(o Options) program {
 			return ifWriting(2)
 		case c == ioUringSetup: // its operations bypass seccomp; programs fall back to plain calls
 			return fail(unix.ENOSYS)
-		case c < connect, c == connect && o.Connects:
+		case c < connect, c == connect && o.Connects, o.delegates(c), o.Attributes && c.setsAttribute():
 			return notify
 		}
 		return nil
@@ -81,8 +81,9 @@ type Network int
 
 // The levels.
 const (
-	AnyNetwork Network = iota
-	TCPOnly            // every connection then goes through connect, which a Listener sees
+	AnyNetwork  Network = iota
+	ConnectOnly         // no stream is opened but by connect
+	TCPOnly             // every connection then goes through connect, which a Listener sees
 	NoNetwork
 )
 
@@ -105,7 +106,7 @@ func Restrict(network Network) error {
 			return program{argument(1)}.when(unix.BPF_JEQ, unix.TIOCSTI, refuse).when(unix.BPF_JEQ, unix.TIOCLINUX, refuse).otherwise(allow())
 		case network == AnyNetwork:
 			return nil
-		case c == socket:
+		case c == socket && network != ConnectOnly:
 			return program{argument(0)}.when(unix.BPF_JEQ, unix.AF_UNIX, allow()).when(unix.BPF_JEQ, unix.AF_NETLINK, allow()).
 				when(unix.BPF_JEQ, unix.AF_INET, inet).when(unix.BPF_JEQ, unix.AF_INET6, inet).otherwise(refuse)
 		case c == sendto, c == sendmmsg:

@@ -23,7 +23,7 @@ type notification struct {
 // response is struct seccomp_notif_resp.
 type response struct {
 	id    uint64
-	_     int64
+	value int64
 	errno int32
 	flags uint32
 }
@@ -39,12 +39,7 @@ type Listener struct {
 func Available() error { return available() }
 
 var available = sync.OnceValue(func() error {
-	var name unix.Utsname
-	var major, minor int
-	if unix.Uname(&name) == nil {
-		_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
-	}
-	if major < 5 || major == 5 && minor < 8 {
+	if !kernelIsAtLeast(5, 8) {
 		return errors.New("it needs Linux 5.8 or later")
 	}
 	if mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); err == nil && mode == 0 && abis() != nil {
@@ -108,6 +103,9 @@ func (l *Listener) serve(d *decoder, handle Handler) {
 		n = notification{} // the kernel insists
 		if fds[0].Revents&unix.POLLIN == 0 || l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) != 0 {
 			continue // the caller was killed or interrupted meanwhile
+		}
+		if l.delegate(d, &n) {
+			continue
 		}
 		answer = response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		event, ok := d.decode(&n)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -13,32 +14,35 @@ import (
 
 const canListProcesses = true
 
-// members returns the running descendants. One that has left the session is
-// known by the marker in its environment, or by the control socket it inherited.
-func (p *Process) members() []int {
+// members returns the running descendants.
+func (p *Process) members() []int { return membersOf(p.started) }
+
+func membersOf(families ...*started) []int {
 	entries, _ := os.ReadDir("/proc")
-	session := strconv.Itoa(p.cmd.Process.Pid)
 	var pids []int
 	for _, e := range entries {
 		pid, err := strconv.Atoi(e.Name())
-		if err != nil || pid == os.Getpid() {
-			continue
-		}
-		dir := "/proc/" + e.Name()
-		stat, _ := os.ReadFile(dir + "/stat")
-		// After the name come the state, the parent, the group and the session.
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) < 4 || fields[0][0] == 'Z' {
-			continue
-		}
-		if string(fields[3]) == session || p.marks(dir) {
+		if err == nil && slices.ContainsFunc(families, func(p *started) bool { return p.includes(pid) }) {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
 }
 
-func (p *Process) marks(procDir string) bool {
+// includes reports whether a process is a running descendant. One that has left the session is known
+// by its sandbox, by the marker in its environment, or by the control socket that it inherited.
+func (p *started) includes(pid int) bool {
+	dir := "/proc/" + strconv.Itoa(pid)
+	stat, _ := os.ReadFile(dir + "/stat")
+	// After the name come the state, the parent, the group and the session.
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 4 || fields[0][0] == 'Z' || pid == os.Getpid() {
+		return false
+	}
+	return string(fields[3]) == strconv.Itoa(p.cmd.Process.Pid) || p.sharesMounts(dir) || p.marks(dir)
+}
+
+func (p *started) marks(procDir string) bool {
 	if environ, _ := os.ReadFile(procDir + "/environ"); bytes.Contains(environ, []byte(p.marker+"\x00")) {
 		return true
 	}

@@ -44,6 +44,10 @@ type Spec struct {
 	Relayed   bool // the exit status comes over that socket
 	Namespace bool // in a mount namespace of its own, with the right to mount
 
+	Reports  bool       // it is bubblewrap, and writes its report to ReportDescriptor
+	Outsider bool       // it is no command of the session's, but a hook
+	Files    []*os.File // with Reports: inherited, from FirstFileDescriptor on; the caller keeps them
+
 	// Around calls start, perhaps on a thread that it has restricted. Its Watcher may be nil.
 	Around func(start func() error) (Watcher, error)
 }
@@ -54,6 +58,9 @@ type Supervisor struct {
 	variable string // marks every descendant's environment
 	count    atomic.Int64
 	watchdog watchdog
+
+	mu   sync.Mutex
+	live map[*started]bool
 }
 
 // started is an operating-system process and its descendants.
@@ -132,6 +139,7 @@ func (s *Supervisor) Start(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	p.adopt()
+	s.enrol(p.started)
 	go func() {
 		_ = p.cmd.Wait() // the status says it all
 		close(p.reaped)
@@ -167,7 +175,19 @@ func (p *Process) connect() (theirs []*os.File, err error) {
 	}
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, outputs[0], outputs[1]
 	err = p.configure()
-	return append(theirs, p.cmd.ExtraFiles...), err
+	theirs = append(theirs, p.cmd.ExtraFiles...)
+	if err != nil || !p.spec.Reports {
+		return theirs, err
+	}
+	reports, report, err := os.Pipe()
+	if err != nil {
+		return theirs, err
+	}
+	go p.learnMounts(reports)
+	inherited := []*os.File{nil, report}
+	copy(inherited, p.cmd.ExtraFiles)
+	p.cmd.ExtraFiles = append(inherited, p.spec.Files...)
+	return append(theirs, report), nil
 }
 
 // Copy sends the process's piped output to the writers, and starts watching for its end.
@@ -266,6 +286,7 @@ func (p *Process) release() {
 	if p.watcher != nil {
 		p.watcher.Close()
 	}
+	p.supervisor.forget(p.started)
 	p.disown()
 	for _, f := range append(p.pipes[:], p.stdin) {
 		if f != nil {

@@ -19,6 +19,10 @@ type family struct {
 	mu      sync.Mutex
 	control int    // our end of the control socket, or 0
 	socket  uint64 // the inode of the other end, which descendants inherit
+
+	pinned   *os.File // the sandbox's mount namespace, if it is known
+	mounts   string   // its name in /proc
+	disowned bool
 }
 
 // controlFD is where a held shell moves its socket, out of a command's way.
@@ -38,10 +42,12 @@ func Hold(shell string) []string {
 
 // Loop wraps the argv from Hold so that it runs again after each command that
 // leaves no process behind, and one sandbox serves many. It must run in a PID
-// namespace of its own, where signal 0 to every process tells whether any is left.
+// namespace that holds only the session's processes. Any that is new after a command may be that command's.
 func Loop(held []string) []string {
-	const script = `exec 4>&2 2>/dev/null; while :; do "$@" 2>&4 4>&-; code=$?; ` +
-		`if [ $code -gt 125 ] || kill -0 -1; then exit $code; fi; printf '\0%d\n' $code >&3 || exit; done`
+	const script = `exec 4>&2 2>/dev/null 5<&- 6<&-; known=(/proc/[0-9]*); while :; do "$@" 2>&4 4>&-; code=$?; ` +
+		`[ $code -gt 125 ] && exit $code; now=(/proc/[0-9]*); ` +
+		`for p in "${now[@]}"; do [[ " ${known[*]} " == *" $p "* ]] || exit $code; done; known=("${now[@]}"); ` +
+		`printf '\0%d\n' $code >&3 || exit; done`
 	return append([]string{held[0], "-p", "-c", script, "bash"}, held...)
 }
 
@@ -139,6 +145,11 @@ func (p *Process) disown() {
 	}
 	p.family.mu.Lock()
 	defer p.family.mu.Unlock()
+	p.family.disowned = true
+	if p.family.pinned != nil {
+		_ = p.family.pinned.Close()
+		p.family.pinned = nil
+	}
 	if p.family.control != 0 {
 		_ = unix.Close(p.family.control)
 		p.family.control = 0

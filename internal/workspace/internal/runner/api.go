@@ -3,12 +3,14 @@
 package runner
 
 import (
+	"context"
 	"io"
 	"time"
 
 	"github.com/belay/belay/internal/environ"
 	"github.com/belay/belay/internal/store/blob"
 	"github.com/belay/belay/internal/workspace/internal/capture"
+	"github.com/belay/belay/internal/workspace/internal/fence"
 )
 
 // Config describes a session's surroundings. Paths are absolute.
@@ -76,11 +78,21 @@ type Command struct {
 	// through the fence, but it has the user's home, variables and agent sockets. It gets
 	// none of those where the session's own profile is fenced.
 	FencedWithCredentials bool
+	// Hosts decides a fenced command's connections, as fence.Rules.Admit does. nil refuses them all.
+	// The command's Timeout does not run while it waits.
+	Hosts func(ctx context.Context, host Host) Permit
 
 	// PreventLoss fails each system call that would change or remove a file of which no
 	// copy can be kept; see Loss.Prevented. Only the journal can do that.
 	PreventLoss bool
 }
+
+type (
+	// Host is where a fenced command wants to connect.
+	Host = fence.Host
+	// Permit is the answer about a Host.
+	Permit = fence.Permit
+)
 
 // Exit is how a command ended.
 type Exit struct {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/workspace/internal/capture"
+	"github.com/belay/belay/internal/workspace/internal/fence"
 	"github.com/belay/belay/internal/workspace/internal/intercept"
 	"github.com/belay/belay/internal/workspace/internal/process"
 	"github.com/belay/belay/internal/workspace/internal/sandbox"
@@ -26,12 +27,26 @@ type setup struct {
 	listens   bool   // its calls are intercepted
 	key       string // see Runner.key
 	merged    bool   // it has one writer for both streams
+
+	gateway *fence.Gateway // nil unless it has a door or a proxy
+	proxy   *fence.Host    // set if it has no door
 }
 
 func (r *Runner) setUp(c Command) setup {
+	profile, backend := r.confinement(c)
+	return r.setUpAs(c, profile, backend)
+}
+
+func (r *Runner) setUpAs(c Command, profile string, backend *sandbox.Backend) setup {
 	s := setup{Command: c, mechanism: capture.Scan, merged: sameWriter(c.Stdout, c.Stderr)}
-	if s.profile, s.backend = r.confinement(c); s.backend != nil {
-		s.plan = r.sandbox.Plan(s.profile, c.GitOnly)
+	s.profile = profile
+	s.backend = backend
+	if s.profile == sandbox.Fenced && c.Background {
+		s.GitOnly = false // git's config is checked only at the end, and others would obey it meanwhile
+	}
+	if s.backend != nil {
+		s.plan = r.sandbox.Plan(backend.Name, profile, s.GitOnly)
+		s.plan.Liftable = r.sessionProfile() != sandbox.Fenced
 		s.plan.Terminal = c.Terminal
 	}
 	// The journal sets no_new_privs, which stops sudo. So does any sandbox.
@@ -57,6 +72,7 @@ type launched struct {
 	*process.Process
 	held    bool // it is a shell that waits for its line
 	handler *atomic.Pointer[intercept.Handler]
+	door    *fence.Door // nil if its connections are its own
 }
 
 // launch starts s's process. handler may be set later if the shell is held.
@@ -65,14 +81,14 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 	if handler != nil {
 		l.handler.Store(&handler)
 	}
-	env := r.env
-	if s.Terminal || s.Hook {
-		env = r.cfg.Environ
+	spec := process.Spec{
+		Env:      slices.Concat(r.environment(s), s.ExtraEnv),
+		Dir:      s.Dir,
+		Stdin:    s.Stdin,
+		Terminal: s.Terminal,
+		Merged:   s.merged,
+		Outsider: s.Hook,
 	}
-	if s.plan != nil {
-		env = slices.Concat(env, s.plan.Env())
-	}
-	spec := process.Spec{Env: slices.Concat(env, s.ExtraEnv), Dir: s.Dir, Stdin: s.Stdin, Terminal: s.Terminal, Merged: s.merged}
 	if s.Terminal {
 		spec.Stdout, _ = s.Stdout.(*os.File)
 		spec.Stderr, _ = s.Stderr.(*os.File)
@@ -90,6 +106,14 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 		argv, spec.Control, spec.Relayed = process.Relay(argv), true, true
 	}
 	confined := sandbox.Launch{Argv: argv, Terminal: s.Terminal}
+	if s.plan != nil && s.plan.UsesDoor() {
+		if err := r.fitDoor(s, l, &confined); err != nil {
+			return nil, err
+		}
+	}
+	if s.backend != nil && s.backend.Name == sandbox.Landlock {
+		confined.Intercept.Signal = r.supervisor.SignalAcross
+	}
 	if s.backend != nil {
 		if r.view != nil && !l.held {
 			spec.Dir, confined.Dir = "/", s.Dir // which may exist only in the overlay
@@ -103,6 +127,8 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 		confined.Intercept.Workspace = slices.Concat(r.real.Roots, r.real.GitDirs)
 	}
 	spec.Argv, spec.Name, spec.Namespace = confined.Argv, confined.Name, confined.Namespace
+	spec.Files = confined.Files
+	spec.Reports = len(confined.Files) > 0
 	if s.listens || confined.Restrict != nil {
 		spec.Around = func(start func() error) (watcher process.Watcher, err error) {
 			err = intercept.OnSpareThread(func() error {
@@ -111,7 +137,7 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 					if err != nil {
 						return err
 					}
-					watcher = listener
+					watcher = doorWatcher{listener, l.door}
 				}
 				if confined.Restrict != nil {
 					if err := confined.Restrict(); err != nil {
@@ -125,6 +151,36 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 	}
 	l.Process, err = r.supervisor.Start(spec)
 	return l, err
+}
+
+// fitDoor has Belay make the sandbox's connections.
+func (r *Runner) fitDoor(s setup, l *launched, confined *sandbox.Launch) error {
+	isolated := s.backend.Name == sandbox.Bubblewrap
+	options := fence.DoorOptions{Isolated: isolated, Resolves: isolated && s.plan.ReachesHosts()}
+	if options.Resolves {
+		shell, err := r.shell()
+		if err != nil {
+			return err
+		}
+		confined.Argv = append([]string{shell[0], "-p", "-c", fence.HandOverSocket + `; exec "$@"`, "bash"}, confined.Argv...)
+	}
+	l.door = r.fence.NewDoor(options)
+	l.door.LeadTo(s.gateway)
+	confined.Intercept.Sockets = l.door
+	return nil
+}
+
+// doorWatcher closes a sandbox's door, if it has one, with its listener.
+type doorWatcher struct {
+	*intercept.Listener
+	door *fence.Door
+}
+
+func (w doorWatcher) Close() {
+	w.Listener.Close()
+	if w.door != nil {
+		w.door.Close()
+	}
 }
 
 func (l *launched) handle(e intercept.Event) bool {

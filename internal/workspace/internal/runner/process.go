@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/belay/belay/internal/shell"
 	"github.com/belay/belay/internal/workspace/internal/capture"
@@ -25,6 +24,8 @@ type Process struct {
 	launched *launched
 	guard    *sandbox.Guard
 	audit    *sandbox.Audit
+	missed   *missedVariables
+	clock    *clock
 
 	unsaved atomic.Pointer[error] // why changes were refused for want of a record
 
@@ -38,7 +39,7 @@ func (r *Runner) Start(ctx context.Context, c Command) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if profile, _ := r.confinement(c); profile == sandbox.Fenced {
+	if profile, _ := r.confinement(c); profile == sandbox.Fenced || profile == sandbox.FencedWithCredentials {
 		if err := r.FenceHolds(); err != nil {
 			return nil, fmt.Errorf("this command cannot be fenced: %w. Run `belay doctor`", err)
 		}
@@ -88,7 +89,14 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 		p.guard, p.audit, p.exit.Notices = s.backend.Guard(s.plan), s.backend.Audit(s.plan), r.sandbox.Untold(s.plan)
 		stdout, stderr = io.MultiWriter(p.guard, stdout), io.MultiWriter(p.guard, stderr)
 	}
-	if err := r.run(p); err != nil {
+	p.missed = r.watchWithheld(s)
+	stdout, stderr = io.MultiWriter(p.missed, stdout), io.MultiWriter(p.missed, stderr)
+	p.clock = newClock(c.Timeout)
+	if err = r.openGateway(p); err == nil {
+		err = r.run(p)
+	}
+	if err != nil {
+		p.closeGateway()
 		recording.Abandon()
 		return nil, err
 	}
@@ -129,6 +137,9 @@ func (r *Runner) run(p *Process) (err error) {
 	}
 	if p.launched = r.takeSpare(s.key); p.launched != nil {
 		p.launched.handler.Store(&handler)
+		if p.launched.door != nil {
+			p.launched.door.LeadTo(s.gateway)
+		}
 		if p.launched.Send(s.Dir, s.Line) == nil {
 			return nil
 		}
@@ -145,7 +156,7 @@ func (p *Process) handle(e intercept.Event) bool {
 	if p.guard != nil && !p.guard.Allow(e) {
 		return false
 	}
-	if e.Op == intercept.Read {
+	if e.Op == intercept.Read || e.Op == intercept.SetAttribute {
 		return true
 	}
 	err := p.recording.Observe(e)
@@ -157,15 +168,11 @@ func (p *Process) handle(e intercept.Event) bool {
 
 // follow sees p through to the end of its last process.
 func (r *Runner) follow(ctx context.Context, p *Process) {
-	var timeout <-chan time.Time
-	if p.setup.Timeout > 0 {
-		timeout = time.After(p.setup.Timeout)
-	}
 	select {
 	case <-p.launched.Exited():
 	case <-ctx.Done():
 		p.launched.Stop()
-	case <-timeout:
+	case <-p.clock.expired():
 		p.exit.TimedOut = true
 		p.launched.Stop()
 	}
@@ -183,10 +190,15 @@ func (r *Runner) follow(ctx context.Context, p *Process) {
 		p.exit.Refusals = p.guard.Refusals(p.exit.Code != 0)
 		p.exit.Notices = append(p.exit.Notices, p.audit.Finish(p.recording, p.setup.listens)...)
 	}
+	if p.setup.gateway != nil {
+		p.exit.Refusals = append(p.exit.Refusals, p.setup.gateway.Problems()...)
+	}
+	p.exit.Refusals = append(p.exit.Refusals, p.missed.explain(p.exit.Code != 0)...)
 	if err := p.unsaved.Load(); err != nil {
 		p.exit.Notices = append(p.exit.Notices, fmt.Sprintf("changes to the workspace were refused, because they could not be recorded for undo: %v. Make room in Belay's home", *err))
 	}
 	finish := func() {
+		p.closeGateway()
 		r.recycle(p)
 		p.recording.End()
 		r.mu.Lock()

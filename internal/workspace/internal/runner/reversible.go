@@ -14,4 +14,4 @@ func (r *Runner) PreventsLoss() bool {
 }
 
 // Environ returns the environment that commands start from.
-func (r *Runner) Environ() []string { return r.env }
+func (r *Runner) Environ() []string { return r.env.entries }

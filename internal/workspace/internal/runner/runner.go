@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/git/gitstate"
 	"github.com/belay/belay/internal/workspace/internal/capture"
+	"github.com/belay/belay/internal/workspace/internal/fence"
 	"github.com/belay/belay/internal/workspace/internal/intercept"
 	"github.com/belay/belay/internal/workspace/internal/process"
 	"github.com/belay/belay/internal/workspace/internal/sandbox"
@@ -29,11 +30,14 @@ type Runner struct {
 	capture    *capture.Capture // of the view
 	real       *capture.Capture // of the real tree, which hooks see
 	supervisor process.Supervisor
-	env        []string
+	fence      *fence.Fence
+	env        commandEnv
+	fencedEnv  func() commandEnv
 
-	backend func() (*sandbox.Backend, error)
-	shell   func() ([]string, error)
-	overlay func() error
+	backend    func() (*sandbox.Backend, error)
+	shell      func() ([]string, error)
+	overlay    func() error
+	fenceHolds func() error
 
 	mu      sync.Mutex
 	profile string
@@ -74,7 +78,10 @@ func assemble(cfg Config) (*Runner, error) {
 	}
 	cfg = cfg.resolved()
 	r := &Runner{cfg: cfg, running: map[*Process]bool{}}
-	r.env, _ = cfg.EnvPolicy.Apply(cfg.Environ)
+	r.env = newCommandEnv(cfg)
+	r.fencedEnv = sync.OnceValue(r.env.withoutCredentials)
+	r.fence = fence.New(fence.Config{Environ: cfg.Environ, Processes: r.supervisor.Processes})
+	r.fenceHolds = sync.OnceValue(r.tryFence)
 
 	captured := capture.Config{
 		Dir: cfg.Dir, Roots: cfg.Roots, BelayHome: cfg.BelayHome, PendingDir: cfg.PendingDir, Blobs: cfg.Blobs,
@@ -176,6 +183,9 @@ func (r *Runner) SetProfile(profile string, required bool) error {
 // SetReadDenied replaces Config.ReadDenied.
 func (r *Runner) SetReadDenied(denied func(path string) bool) { r.sandbox.SetReadDenied(denied) }
 
+// SetWriteDenied sets the test for paths that commands must not change; nil means none.
+func (r *Runner) SetWriteDenied(denied func(path string) bool) { r.sandbox.SetWriteDenied(denied) }
+
 // Status reports the sandbox that commands get.
 func (r *Runner) Status() Status {
 	r.mu.Lock()
@@ -186,6 +196,8 @@ func (r *Runner) Status() Status {
 	}
 	backend, err := r.backend()
 	switch {
+	case err == nil && status.Profile == sandbox.Fenced:
+		status.Backend, status.Gaps = backend.Name, backend.FenceGaps
 	case err == nil:
 		status.Backend, status.Gaps = backend.Name, backend.Gaps
 	case r.view != nil:
@@ -196,11 +208,15 @@ func (r *Runner) Status() Status {
 	return status
 }
 
+func (r *Runner) sessionProfile() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.profile
+}
+
 // confinement returns c's profile and back end, which is nil if it has none.
 func (r *Runner) confinement(c Command) (string, *sandbox.Backend) {
-	r.mu.Lock()
-	profile := r.profile
-	r.mu.Unlock()
+	profile := r.sessionProfile()
 	if profile == sandbox.Off && r.view != nil {
 		profile = sandbox.WorkspaceWrite // the overlay is part of a sandbox
 	}
@@ -211,13 +227,19 @@ func (r *Runner) confinement(c Command) (string, *sandbox.Backend) {
 	if err != nil {
 		return sandbox.Off, nil
 	}
-	if c.ReadOnly && profile == sandbox.Strict {
+	fenceable := profile == sandbox.WorkspaceWrite
+	fenced := profile == sandbox.Fenced || fenceable && c.Fenced && !c.FencedWithCredentials
+	switch {
+	case c.ReadOnly && profile == sandbox.Strict:
 		return sandbox.StrictReadOnly, backend
-	} else if c.ReadOnly {
+	case c.ReadOnly && fenced:
+		return sandbox.FencedReadOnly, backend
+	case c.ReadOnly:
 		return sandbox.ReadOnly, backend
-	}
-	if profile == sandbox.WorkspaceWrite && (c.Fenced || c.FencedWithCredentials) {
+	case fenced:
 		return sandbox.Fenced, backend
+	case fenceable && c.FencedWithCredentials:
+		return sandbox.FencedWithCredentials, backend
 	}
 	return profile, backend
 }
@@ -228,6 +250,9 @@ func (r *Runner) Confinement(c Command) string { return describe(r.confinement(c
 func describe(profile string, backend *sandbox.Backend) string {
 	if backend == nil {
 		return sandbox.Off
+	}
+	if profile == sandbox.FencedWithCredentials {
+		profile = sandbox.Fenced
 	}
 	return profile + "/" + backend.Name
 }
@@ -248,6 +273,8 @@ func (r *Runner) Close() error {
 		stopping.Go(p.Stop)
 	}
 	stopping.Wait()
+	r.sandbox.Close()
+	r.fence.Wait()
 	r.supervisor.Close()
 	return errors.Join(r.capture.Close(), r.real.Close())
 }

@@ -69,10 +69,9 @@ func TestReadOnlyWritesOnlyToTempAndHasNoNetwork(t *testing.T) {
 		w.succeeds(`cat f; touch "$TMPDIR/f"`)
 		w.refuses("echo 2 >f", "read-only profile")
 		w.succeeds(helper("loopback"))
-		// Only a network namespace tells the host's listeners from the command's own.
 		reached := w.run(helper("dial", "tcp", w.listen("tcp", "127.0.0.1:0"))).Code == 0
 		equal(w, reached, strings.Contains(fmt.Sprint(w.runner.Status().Gaps), "host's listeners"))
-		equal(w, reached, w.Backend != "bubblewrap")
+		equal(w, reached, w.Backend == "seatbelt")
 	})
 }
 

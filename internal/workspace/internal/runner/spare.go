@@ -23,7 +23,7 @@ func (r *Runner) key(s setup) string {
 	// A Landlock ruleset is quick to make, and depends on more than the plan.
 	// An overlay must not be mounted while file tools write to its upper layer.
 	if len(s.Argv)+len(s.ExtraEnv) > 0 || s.Stdin != nil || s.Terminal || s.Hook || s.Unconfined || s.GitOnly || !s.merged || r.view != nil ||
-		s.backend != nil && s.backend.Name != sandbox.Bubblewrap || process.Getenv(r.env, "BASH_ENV") != "" {
+		s.backend != nil && s.backend.Name != sandbox.Bubblewrap || process.Getenv(r.env.entries, "BASH_ENV") != "" {
 		return ""
 	}
 	key := fmt.Sprintln(s.listens)
@@ -61,7 +61,7 @@ func (r *Runner) recycle(p *Process) {
 	}
 	idle := intercept.Handler(func(e intercept.Event) bool { return e.Op == intercept.Read })
 	p.launched.handler.Store(&idle)
-	sp := &spare{make(chan struct{}), p.setup.key, &launched{next, true, p.launched.handler}}
+	sp := &spare{make(chan struct{}), p.setup.key, &launched{next, true, p.launched.handler, p.launched.door}}
 	close(sp.ready)
 	r.mu.Lock()
 	if r.spare == nil && !r.closed {

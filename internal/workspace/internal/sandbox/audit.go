@@ -129,6 +129,11 @@ func (p *Plan) vetConfig(recording *capture.Recording, config string, before []b
 		return ""
 	}
 	cleaned, keys := gitconfig.WithoutNewPrograms(before, after)
+	consequence := "which would make git run a program"
+	if p.HidesCredentials() && len(before) > 0 {
+		cleaned, keys = gitconfig.OnlyAdding(before, after, fencedGitMaySet)
+		consequence = "which git would obey later, with your credentials"
+	}
 	if len(keys) == 0 {
 		return ""
 	}
@@ -143,7 +148,7 @@ func (p *Plan) vetConfig(recording *capture.Recording, config string, before []b
 			_ = f.Close()
 		}
 	}
-	what := fmt.Sprintf("the command set %s in %s, which would make git run a program", strings.Join(keys, ", "), config)
+	what := fmt.Sprintf("the command set %s in %s, %s", strings.Join(keys, ", "), config, consequence)
 	if err != nil {
 		return what + "; remove it yourself, since Belay could not: " + err.Error()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -20,9 +21,11 @@ const (
 
 // Backend is a way to enforce plans that has been seen to work here.
 type Backend struct {
-	Name    string
-	Gaps    []string // what it cannot enforce
-	confine func(p *Plan, l *Launch) error
+	Name string
+	Gaps []string // what it cannot enforce
+	// FenceGaps is what it cannot enforce of the fenced profile, where that differs.
+	FenceGaps []string
+	confine   func(p *Plan, l *Launch) error
 	// protects reports whether it enforces the rule that protects a path. nil means never.
 	protects func(p *Plan, path string) bool
 }
@@ -34,6 +37,7 @@ type Launch struct {
 	Dir       string // where to go once inside, in a dry run
 	Namespace bool   // see process.Spec
 	Terminal  bool
+	Files     []*os.File // see process.Spec; if there are any, bubblewrap also reports
 	// Restrict, if set, is called on a spare thread that then starts the command.
 	Restrict  func() error
 	Intercept intercept.Options // what the command's Guard must see

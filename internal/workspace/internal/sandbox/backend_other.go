@@ -10,3 +10,8 @@ func (*Sandbox) probeBubblewrap() (*Backend, error) { return nil, errors.New("bu
 func identity(string) string { return "" }
 
 func probeLandlock() (*Backend, error) { return nil, errors.New("landlock needs Linux") }
+
+// worlds are PID namespaces, which only Linux has.
+type worlds struct{}
+
+func (worlds) close() {}

@@ -4,16 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/workspace/internal/intercept"
 	"github.com/belay/belay/internal/workspace/internal/process"
 )
@@ -59,18 +60,75 @@ func (s *Sandbox) probeBubblewrap() (*Backend, error) {
 	return &Backend{Name: Bubblewrap, confine: b.confine, protects: (*Plan).mountsReadOnly, Gaps: []string{
 		"a protected path that does not exist yet is guarded by best effort",
 		"Unix sockets other than Docker's, Podman's and the user bus stay reachable",
-	}}, nil
+	}, FenceGaps: bubblewrapFenceGaps()}, nil
+}
+
+func bubblewrapFenceGaps() []string {
+	gaps := []string{
+		"a protected path that does not exist yet, or lies below the workspace's top, is guarded by best effort",
+		"datagrams can be sent to a Unix socket, such as the system log's",
+	}
+	if !landlockVersion().guardsTCP() {
+		gaps = append(gaps, "fenced commands do not see the processes of other commands (Linux 6.7 lets them)")
+	}
+	return gaps
+}
+
+// processArgs puts the sandbox into the session's world, or else into a PID namespace of its own.
+func (b *bubblewrap) processArgs(p *Plan, l *Launch) []string {
+	// A command could take over a process that has more rights than it. Landlock
+	// prevents that; without it, only commands with the same rights may meet.
+	kind := WorkspaceWrite
+	if guarded := p.UsesDoor() && landlockVersion().guardsTCP(); !guarded {
+		kind = p.Profile
+	}
+	var w *world
+	if p.sandbox.View == nil && !l.Terminal {
+		w = p.sandbox.worlds.join(p.sandbox, b.path, kind)
+	}
+	if w == nil {
+		return []string{"--unshare-pid"}
+	}
+	l.Files = []*os.File{w.pids}
+	args := []string{"--info-fd", strconv.Itoa(process.ReportDescriptor), "--pidns", strconv.Itoa(process.FirstFileDescriptor)}
+	if w.users != nil {
+		l.Files = append(l.Files, w.users)
+		args = append(args, "--userns", strconv.Itoa(process.FirstFileDescriptor+1))
+	}
+	return args
+}
+
+// resolverArgs has every name but loopback's looked up at the Door.
+func (s *Sandbox) resolverArgs() ([]string, error) {
+	machine, _ := os.Hostname() // a name for loopback, if there is one
+	var args []string
+	for _, file := range [][2]string{
+		{"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
+		{"/etc/hosts", "127.0.0.1 localhost " + machine + "\n::1 localhost ip6-localhost\n"},
+	} {
+		for _, path := range existing([]string{file[0]}) {
+			copied, err := s.store(filepath.Base(file[0]), file[1])
+			if err != nil {
+				return nil, err
+			}
+			args = append(args, "--ro-bind", copied, path)
+		}
+	}
+	return args, nil
 }
 
 func (b *bubblewrap) confine(p *Plan, l *Launch) error {
-	args := []string{b.path, "--unshare-pid"}
+	args := append([]string{b.path}, b.processArgs(p, l)...)
+	if p.HidesCredentials() {
+		args = append(args, "--unshare-ipc")
+	}
 	if !p.network {
 		args = append(args, "--unshare-net")
 	}
 	if os.Geteuid() == 0 { // root keeps its hold on files, but cannot undo a mount
 		args = append(args, "--cap-drop", "ALL")
-		for _, name := range []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL", "NET_BIND_SERVICE"} {
-			args = append(args, "--cap-add", "CAP_"+name)
+		for _, name := range slices.Sorted(maps.Keys(rootKeeps)) {
+			args = append(args, "--cap-add", name)
 		}
 	}
 	view, nativeOverlay := p.sandbox.View, false
@@ -91,7 +149,14 @@ func (b *bubblewrap) confine(p *Plan, l *Launch) error {
 		}
 	}
 	args = append(args, p.mounts(overlays)...)
-	if p.network && os.Geteuid() != 0 && b.sshCopy() != "" {
+	if p.ReachesHosts() {
+		resolver, err := p.sandbox.resolverArgs()
+		if err != nil {
+			return err
+		}
+		args = append(args, resolver...)
+	}
+	if (p.network || p.ReachesHosts()) && os.Geteuid() != 0 && b.sshCopy() != "" {
 		args = append(args, "--ro-bind", b.sshCopy(), sshIncludes)
 	}
 	if l.Dir != "" {
@@ -100,7 +165,14 @@ func (b *bubblewrap) confine(p *Plan, l *Launch) error {
 	l.Argv = append(append(args, "--"), l.Argv...)
 	l.Intercept.Scaffold = "/newroot/"
 	l.Intercept.Connects = p.network && slices.ContainsFunc(p.rules, func(r rule) bool { return strings.HasPrefix(r.path, "@") })
-	if l.Terminal {
+	if p.UsesDoor() {
+		l.Restrict = func() error {
+			if err := intercept.Restrict(intercept.ConnectOnly); err != nil {
+				return err
+			}
+			return landlockVersion().refuseTCP()
+		}
+	} else if l.Terminal {
 		l.Restrict = func() error { return intercept.Restrict(intercept.AnyNetwork) }
 	}
 	return nil
@@ -122,6 +194,8 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 		case err != nil, !filepath.IsAbs(r.path):
 		case r.path == "/":
 			args = append(append(args, "--ro-bind", "/", "/"), special...)
+		case p.replaced[r.path] != "":
+			args = append(args, "--ro-bind", p.replaced[r.path], r.path)
 		case overlays[r.path] != nil:
 			if args = append(args, overlays[r.path]...); r.access != writable {
 				last = append(last, "--remount-ro", r.path)
@@ -129,7 +203,9 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 		case r.access.hidden() && (around == unlisted || around.hidden()):
 		case r.access.hidden() && info.IsDir():
 			permissions := "0000"
-			if slices.ContainsFunc(p.rules, func(o rule) bool { return !o.access.hidden() && fspath.Within(o.path, r.path) }) {
+			if r.access == personal {
+				permissions = "0555" // tools list it, and find nothing
+			} else if p.leadsToOpen(r.path) {
 				permissions = "0111" // the way to something inside
 			}
 			args, last = append(args, "--perms", permissions, "--tmpfs", r.path), append(last, "--remount-ro", r.path)
@@ -144,6 +220,11 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 		case around == readable, info.Mode()&fs.ModeSymlink != 0 && around != unlisted:
 		default:
 			args = append(args, "--ro-bind", r.path, r.path)
+		}
+	}
+	for _, link := range p.links {
+		if p.ruleFor(link[0]).access == personal && p.leadsToOpen(link[1]) {
+			args = append(args, "--symlink", link[1], link[0])
 		}
 	}
 	return append(args, last...)

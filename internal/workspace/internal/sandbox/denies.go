@@ -35,8 +35,9 @@ type listing struct {
 }
 
 // SetReadDenied sets the test for paths that commands must not read; nil means none.
-func (s *Sandbox) SetReadDenied(matches func(path string) bool) {
-	d := &s.denies
+func (s *Sandbox) SetReadDenied(matches func(path string) bool) { s.denies.set(matches) }
+
+func (d *denies) set(matches func(path string) bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.matches, d.dirs, d.told = matches, map[string]*listing{}, map[string]bool{}
@@ -123,6 +124,9 @@ func (s *Sandbox) Untold(p *Plan) []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(p.Notices), func(notice string) bool {
+		if d.told == nil {
+			d.told = map[string]bool{}
+		}
 		told := d.told[notice]
 		d.told[notice] = true
 		return told

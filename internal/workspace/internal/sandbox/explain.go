@@ -20,8 +20,15 @@ func (p *Plan) explain(path string, a access) string {
 		return fmt.Sprintf("the sandbox hides %s: Belay's home is closed to commands", path)
 	case a == denied:
 		return fmt.Sprintf("the sandbox hides %s: a Read rule under [permission] deny covers it", path)
+	case a == personal:
+		return fmt.Sprintf("the fence closes %s, in the user's home; list it under [sandbox] readable or writable, %s", path, p.wayOut())
+	case a == credential:
+		return fmt.Sprintf("the fence hides %s, which holds credentials; do without it, %s", path, p.wayOut())
+	case a == protected && p.frozen(path):
+		return fmt.Sprintf("the sandbox protects %s: an Edit rule under [permission] deny covers it", path)
 	case a == protected && filepath.Base(path) == "config":
-		return fmt.Sprintf("the sandbox protects %s; only a line made of git commands alone may change it", path)
+		return fmt.Sprintf("the sandbox protects %s; only a line made of git commands alone may change it. "+
+			"Run those as a call of their own, %s", path, p.wayOut())
 	case a == protected:
 		return fmt.Sprintf("the sandbox protects %s; change it with a file tool, %s", path, p.wayOut())
 	case p.readOnly():
@@ -34,6 +41,9 @@ func (p *Plan) explain(path string, a access) string {
 func (p *Plan) wayOut() string {
 	if p.Terminal {
 		return "or run it with --sandbox off"
+	}
+	if p.Fenced() && p.Liftable {
+		return `or run it with sandbox_permissions "with_credentials"`
 	}
 	return `or run it with sandbox_permissions "require_escalated"`
 }
@@ -50,7 +60,8 @@ var (
 	socketWords    = []string{"onnection refused", "Cannot connect", "Failed to connect", "ECONNREFUSED"}
 	networkWords   = []string{"etwork is unreachable", "ould not resolve", "name resolution", "no such host", "EAI_AGAIN", "ENETUNREACH", "dial udp"}
 	missingWords   = []string{"o such file or directory"}
-	complaintWords = slices.Concat(accessWords, socketWords, networkWords, missingWords)
+	signInWords    = []string{"(publickey", "could not read Username", "uthentication failed", "401 Unauthorized", "E401", "ENEEDAUTH", "auth login", "Host key verification failed", "failed to sign"}
+	complaintWords = slices.Concat(accessWords, socketWords, networkWords, missingWords, signInWords)
 )
 
 // Write reads the command's output for signs of a refusal.
@@ -94,7 +105,7 @@ func (g *Guard) Refusals(failed bool) []string {
 	}
 	var lines, doubtful []string
 	for _, r := range g.refused {
-		if r.certain || saidAny(accessWords) && names(said, r.path) {
+		if r.certain || (saidAny(accessWords) || saidAny(socketWords)) && names(said, r.path) {
 			lines = append(lines, r.why)
 		} else {
 			doubtful = append(doubtful, r.why)
@@ -102,12 +113,18 @@ func (g *Guard) Refusals(failed bool) []string {
 	}
 	// The back end refuses reads and connections without a word to Belay.
 	for _, r := range p.rules {
+		if r.access == personal { // any path in the workspace would name it
+			continue
+		}
 		emptied := saidAny(missingWords) && strings.Contains(said, filepath.Base(r.path)+"/") // root can enter a mask
 		if r.access.hidden() && (saidAny(accessWords) || saidAny(socketWords) || emptied) && names(said, r.path) && exists(r.path) {
 			lines = append(lines, p.explain(r.path, r.access))
 		}
 	}
-	if !p.network && saidAny(networkWords) {
+	if p.HidesCredentials() && failed && saidAny(signInWords) {
+		lines = append(lines, "a fenced command has none of the user's keys, tokens or agents; do without them, "+p.wayOut())
+	}
+	if !p.network && !p.ReachesHosts() && saidAny(networkWords) {
 		lines = append(lines, p.noNetwork())
 	}
 	lines = append(lines, p.mentioned(said, saidAny(accessWords))...)
@@ -141,6 +158,8 @@ func (p *Plan) mentioned(said string, refused bool) []string {
 			if _, err := os.Stat(word); err == nil {
 				lines = append(lines, fmt.Sprintf("the strict profile hides %s; use --add-dir or --sandbox workspace-write", word))
 			}
+		} else if (a == personal || a == credential) && exists(word) && !p.leadsToOpen(word) {
+			lines = append(lines, p.explain(word, a))
 		} else if refused && a != writable && intercept.Available() != nil {
 			lines = append(lines, p.explain(word, a))
 		}

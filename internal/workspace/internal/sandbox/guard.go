@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/fspath"
+	"github.com/belay/belay/internal/workspace/internal/fence"
 	"github.com/belay/belay/internal/workspace/internal/intercept"
 )
 
@@ -28,6 +29,7 @@ type Guard struct {
 	complaints []string // lines of output that read like a refusal
 	read       int      // bytes of output
 	unread     []byte
+	carried    []string // where denied files lie since their directory was moved
 	audited    atomic.Bool
 }
 
@@ -38,6 +40,22 @@ type refusal struct {
 
 // Guard returns a Guard for a command that runs under p.
 func (b *Backend) Guard(p *Plan) *Guard { return &Guard{plan: p, mounted: b.Name == Bubblewrap} }
+
+// AllowSocket reports whether the command may connect to a Unix socket that the session did not open.
+func (g *Guard) AllowSocket(path string) bool {
+	p := g.plan
+	if slices.ContainsFunc(p.sandbox.Sockets, func(listed string) bool { return fspath.Within(path, listed) }) {
+		return true
+	}
+	if p.HidesCredentials() || strings.HasPrefix(path, "@") {
+		// The C library tries the sockets of several services, and does without them.
+		return g.refuse(refusal{path, p.explain(path, socket), false})
+	}
+	return g.mayRead(path)
+}
+
+// RefuseHost notes that a command without a network wanted a host.
+func (g *Guard) RefuseHost(fence.Host) { g.refuse(refusal{"", g.plan.noNetwork(), true}) }
 
 // Protect closes the paths that were writable only because an Audit would check
 // them. It is for a command's survivors.
@@ -55,12 +73,16 @@ func (g *Guard) Allow(e intercept.Event) bool {
 		return g.mayRead(e.Path)
 	case intercept.Link:
 		// The new name would be a way to write the file.
-		return (p.ruleFor(e.Path).access < protected || g.mayWrite(e.Path)) && g.mayCreate(e.To)
+		open := p.ruleFor(e.Path).access < protected && !p.frozen(e.Path) && !g.wasCarried(e.Path)
+		return (open || g.mayWrite(e.Path)) && g.mayCreate(e.To)
 	case intercept.Create:
 		return g.mayCreate(e.Path)
 	case intercept.Rename, intercept.Move, intercept.Exchange:
 		return g.mayWrite(e.Path) && g.mayWrite(e.To) && g.mayMove(e.Path, e.To) && g.mayMove(e.To, e.Path)
 	case intercept.Remove:
+		if p.ruleFor(e.Path).access == writable && !p.frozen(e.Path) && p.Fenced() && p.nestedProgram(e.Path) {
+			return true // that plants nothing, and `rm -r` of the directory around it must work
+		}
 		if _, forbidden := p.forbidsWrite(e.Path); !forbidden || !exists(p.sandbox.View.Real(e.Path)) {
 			return true // `rm -f` must see that there is nothing
 		}
@@ -71,10 +93,17 @@ func (g *Guard) Allow(e intercept.Event) bool {
 func (g *Guard) mayRead(path string) bool {
 	p := g.plan
 	r := p.ruleFor(path)
-	if p.overflow && !r.access.hidden() && p.isDenied(path) {
+	overflowed := p.overflow && !r.access.hidden() && p.isDenied(path)
+	if overflowed || g.wasCarried(path) {
 		r.access = denied
 	}
-	return !r.access.hidden() || g.refuse(refusal{path, p.explain(path, r.access), r.access != private})
+	return !r.access.hidden() || g.refuse(refusal{path, p.explain(path, r.access), r.access == denied || r.access == socket})
+}
+
+func (g *Guard) wasCarried(path string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.ContainsFunc(g.carried, func(hidden string) bool { return fspath.Within(path, hidden) })
 }
 
 // mayCreate lets `mkdir -p` learn that a directory is there already.
@@ -90,13 +119,16 @@ func (g *Guard) mayWrite(path string) bool {
 	if g.audited.Load() && slices.ContainsFunc(slices.Concat(g.plan.configs, g.plan.settings), func(dir string) bool { return fspath.Within(path, dir) }) {
 		a, forbidden = protected, true
 	}
+	if g.wasCarried(path) {
+		a, forbidden = denied, true
+	}
 	if !forbidden {
 		return true
 	}
 	if g.mounted && a < writable && buildingSandbox(path) {
 		return true
 	}
-	g.refuse(refusal{path, g.plan.explain(path, a), a >= protected})
+	g.refuse(refusal{path, g.plan.explain(path, a), a >= protected && a != personal})
 	return g.mounted && a < writable
 }
 
@@ -108,12 +140,23 @@ func buildingSandbox(path string) bool {
 // mayMove refuses to carry a directory off with something guarded in it, or to put one in its place.
 func (g *Guard) mayMove(dir, to string) bool {
 	p := g.plan
-	for _, r := range p.rules {
+	rules := slices.Clip(p.rules)
+	g.mu.Lock()
+	for _, path := range g.carried {
+		rules = append(rules, rule{path, denied})
+	}
+	g.mu.Unlock()
+	for _, r := range rules {
 		if r.access < protected || !fspath.Within(r.path, dir) {
 			continue
 		}
 		moved := to + r.path[len(dir):]
 		if r.access == denied && (p.isDenied(moved) || p.isDenied(filepath.Join(moved, anyName))) {
+			g.mu.Lock()
+			if !slices.Contains(g.carried, moved) {
+				g.carried = append(g.carried, moved)
+			}
+			g.mu.Unlock()
 			continue
 		}
 		if exists(p.sandbox.View.Real(r.path)) || exists(p.sandbox.View.Real(moved)) {
@@ -136,9 +179,11 @@ func (g *Guard) refuse(r refusal) bool {
 func (p *Plan) forbidsWrite(path string) (access, bool) {
 	r := p.ruleFor(path)
 	switch {
+	case r.access == writable && (p.frozen(path) || p.Fenced() && p.nestedProgram(path)):
+		return protected, true
 	case r.access == writable:
 		return r.access, false
-	case r.access == protected && filepath.Base(r.path) == "hooks":
+	case r.access == protected && filepath.Base(r.path) == "hooks" && !p.frozen(path):
 		// `git init` makes the directory, and samples that never run.
 		fresh := !exists(r.path) || slices.Contains(p.configs, filepath.Join(filepath.Dir(r.path), "config")) && !p.gitOnly
 		sample := filepath.Dir(path) == r.path && strings.HasSuffix(path, ".sample")

@@ -12,8 +12,10 @@ import (
 
 // homeView is what a fenced command sees of the user's own files. Its paths are resolved.
 type homeView struct {
-	open        []string // in the home, and readable all the same
-	credentials []string // closed wherever they lie
+	open        []string       // in the home, and readable all the same
+	credentials []string       // closed wherever they lie
+	settings    []settingsFile // unresolved
+	links       [][2]string
 }
 
 // homeToolchains are the folders, below the home, of compilers, runtimes and their version managers.
@@ -42,7 +44,7 @@ var configCredentials = []string{
 }
 
 // machineCredentials are those that lie outside any home.
-var machineCredentials = []string{"/run/secrets", "/var/run/secrets", "/etc/shadow", "/etc/gshadow", "/etc/ssl/private"}
+var machineCredentials = []string{"/run/secrets", "/var/run/secrets", fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid())}
 
 // credentialVariables name a file of credentials, which may be anywhere.
 var credentialVariables = []string{
@@ -67,15 +69,14 @@ func (s *Sandbox) homeView() homeView {
 		return !fspath.Within(path, s.UserHome) || path == s.UserHome && !slices.Contains(s.Readable, path)
 	})
 
-	hostKeys, _ := filepath.Glob("/etc/ssh/ssh_host_*_key") // the pattern is sound
+	runtimeDir := s.dir("XDG_RUNTIME_DIR", fmt.Sprintf("/run/user/%d", os.Getuid()))
 	credentials := slices.Concat(
 		below(s.UserHome, homeCredentials),
 		below(s.configHome(), configCredentials),
 		below(s.cargoHome(), []string{"credentials", "credentials.toml"}),
 		s.namedBy(credentialVariables),
 		machineCredentials,
-		hostKeys,
-		[]string{s.dir("XDG_RUNTIME_DIR", fmt.Sprintf("/run/user/%d", os.Getuid()))},
+		below(runtimeDir, []string{"containers/auth.json", "secrets", "agenix"}),
 	)
 	for i, path := range credentials {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -87,7 +88,7 @@ func (s *Sandbox) homeView() homeView {
 		needed := fspath.Within(path, "/dev") || fspath.Within(s.Temp, path) || slices.Contains(s.Roots, path)
 		return needed || slices.Contains(s.Readable, path)
 	})
-	return homeView{open: open, credentials: credentials}
+	return homeView{open: open, credentials: credentials, settings: s.settingsFiles(), links: s.homeLinks()}
 }
 
 func below(dir string, names []string) []string {
@@ -125,6 +126,12 @@ func (s *Sandbox) FenceLetsRead(path string) bool {
 	if closed := max(longest(home.credentials...), longest(s.BelayHome)); closed >= 0 && closed >= opened {
 		return false
 	}
+	for _, file := range home.settings {
+		if read := s.settings.read(file.path); read != nil && read.path == path {
+			return !read.secret // a command gets a copy, and a file tool would not
+		}
+	}
+	inHiddenHome := s.hidesHome() && opened < longest(s.UserHome)
 	// Through /proc a file tool would read Belay's own environment.
-	return opened >= longest(s.UserHome) && !fspath.Within(path, "/proc")
+	return !inHiddenHome && !fspath.Within(path, "/proc")
 }

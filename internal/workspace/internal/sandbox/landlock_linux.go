@@ -6,11 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/belay/belay/internal/fspath"
+	"github.com/belay/belay/internal/workspace/internal/fence"
 	"github.com/belay/belay/internal/workspace/internal/intercept"
 )
 
@@ -25,15 +27,70 @@ const (
 // landlock is the kernel's ABI version.
 type landlock int
 
-func probeLandlock() (*Backend, error) {
+// landlockVersion is zero if there is no Landlock.
+var landlockVersion = sync.OnceValue(func() landlock {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
-		return nil, fmt.Errorf("this kernel has no Landlock (%w)", errno)
+		return 0
 	}
-	if version < 2 { // the first cannot allow a rename between directories
+	return landlock(version)
+})
+
+func (abi landlock) guardsTCP() bool { return abi >= 4 }
+
+// refuseTCP keeps the calling thread from connecting by itself, if the kernel can. Like any
+// ruleset, it also closes the memory, environment and files of processes outside it.
+func (abi landlock) refuseTCP() error {
+	if !abi.guardsTCP() {
+		return nil
+	}
+	attr := unix.LandlockRulesetAttr{Handled_access_net: unix.LANDLOCK_ACCESS_NET_CONNECT_TCP}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return errno
+	}
+	defer unix.Close(int(ruleset))
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// rootKeeps are the privileges of a confined root: its hold on files, users and low ports.
+var rootKeeps = map[string]int{
+	"CAP_CHOWN":            unix.CAP_CHOWN,
+	"CAP_DAC_OVERRIDE":     unix.CAP_DAC_OVERRIDE,
+	"CAP_FOWNER":           unix.CAP_FOWNER,
+	"CAP_FSETID":           unix.CAP_FSETID,
+	"CAP_SETUID":           unix.CAP_SETUID,
+	"CAP_SETGID":           unix.CAP_SETGID,
+	"CAP_KILL":             unix.CAP_KILL,
+	"CAP_NET_BIND_SERVICE": unix.CAP_NET_BIND_SERVICE,
+}
+
+// dropPrivileges leaves the calling thread at most rootKeeps. With no_new_privs, no program gets the others back.
+func dropPrivileges() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held [2]unix.CapUserData
+	if err := unix.Capget(&header, &held[0]); err != nil {
+		return err
+	}
+	var kept uint32
+	for _, privilege := range rootKeeps {
+		kept |= 1 << privilege
+	}
+	left := [2]unix.CapUserData{{Effective: held[0].Effective & kept, Permitted: held[0].Permitted & kept}}
+	return unix.Capset(&header, &left[0])
+}
+
+func probeLandlock() (*Backend, error) {
+	abi := landlockVersion()
+	if abi == 0 {
+		return nil, errors.New("this kernel has no Landlock")
+	}
+	if abi < 2 { // the first cannot allow a rename between directories
 		return nil, errors.New("this kernel's Landlock is too old; it needs Linux 5.19")
 	}
-	abi := landlock(version)
 	err := intercept.OnSpareThread(func() error {
 		if err := abi.restrict(nil, intercept.NoNetwork); err != nil {
 			return fmt.Errorf("landlock does not start: %w", err)
@@ -48,20 +105,26 @@ func probeLandlock() (*Backend, error) {
 	}
 	gaps := []string{
 		"protected paths, and hidden ones inside a writable directory, are guarded by best effort",
-		"so are chmod outside the workspace, the host's sockets and, where there is no network, TCP to other hosts",
-		"without a network, a command can still reach the host's listeners on loopback, and has no UDP even there",
+		"so are modes, times and owners outside the workspace",
 		"names in hidden directories can be listed, and other processes can be seen",
+	}
+	if abi < 6 {
+		gaps = append(gaps, "a command can signal the user's other processes (Linux 6.12 stops that)")
+	}
+	fenceGaps := append(slices.Clone(gaps),
+		"there is no UDP, but datagrams can be sent to a Unix socket, such as the system log's",
+		"a token in the repository's own git config can be read")
+	gaps = append(gaps, "the host's sockets are guarded by best effort, and without a network there is no UDP, even on loopback")
+	if err := fence.DoorWorks(); err != nil {
+		gaps = append(gaps, "without a network, the host's listeners on loopback stay reachable, and TCP is guarded by best effort")
 	}
 	if err := intercept.Available(); err != nil {
 		gaps = append(gaps, "best effort is only a check after the command, and no network means no loopback: "+err.Error())
 	}
 	if os.Geteuid() == 0 {
-		gaps = append(gaps, "root keeps its other privileges")
+		gaps = append(gaps, "with the network open, root keeps its other privileges")
 	}
-	if abi < 6 {
-		gaps = append(gaps, "a command can signal the user's other processes (Linux 6.12 stops that)")
-	}
-	return &Backend{Name: Landlock, Gaps: gaps, confine: abi.confine}, nil
+	return &Backend{Name: Landlock, Gaps: gaps, FenceGaps: fenceGaps, confine: abi.confine}, nil
 }
 
 // handled returns every right to files that this version knows, but for device ioctls.
@@ -87,7 +150,7 @@ func (abi landlock) confine(p *Plan, l *Launch) error {
 	// neighbours one by one, which cannot work where new files must be readable.
 	var hidden []string
 	for _, r := range p.rules {
-		if r.access != denied && r.access != private {
+		if !r.access.hidden() || r.access == socket {
 			continue
 		}
 		if slices.ContainsFunc(p.rules, func(o rule) bool { return o.access == writable && fspath.Within(r.path, o.path) }) {
@@ -111,14 +174,22 @@ func (abi landlock) confine(p *Plan, l *Launch) error {
 		}
 	}
 	l.Intercept.Connects = true
-	l.Restrict = func() error { return abi.restrict(grants, network) }
+	l.Intercept.Attributes = true
+	l.Restrict = func() error {
+		if !p.network {
+			if err := dropPrivileges(); err != nil {
+				return err
+			}
+		}
+		return abi.restrict(grants, network)
+	}
 	return nil
 }
 
 // grantAround grants the reading of all below dir but the hidden paths.
 func grantAround(grants []grant, dir string, hidden []string) []grant {
 	switch {
-	case slices.Contains(hidden, dir):
+	case slices.Contains(hidden, dir): // what is open inside it has a rule of its own
 		return grants
 	case !slices.ContainsFunc(hidden, func(path string) bool { return fspath.Within(path, dir) }):
 		return append(grants, grant{dir, landlockRead})

@@ -23,19 +23,25 @@ const (
 	Off            = "off"
 	// StrictReadOnly is for a read-only command of a strict session, which must not see more.
 	StrictReadOnly = "strict+read-only"
+	// FencedReadOnly is the same for a fenced session.
+	FencedReadOnly = "fenced+read-only"
+	// FencedWithCredentials is for a known remote read. It is Fenced but for the home, the variables and the agents.
+	FencedWithCredentials = "fenced+credentials"
 )
 
 // access is what a rule grants. Of two rules for one path the later value wins.
 type access int
 
 const (
-	unlisted  access = iota // nothing: outside a strict sandbox
-	readable                // but not writable
-	writable                // and readable
-	protected               // read-only inside something writable
-	denied                  // a read deny
-	private                 // Belay's home
-	socket                  // a host socket that is out of reach
+	unlisted   access = iota // nothing: outside a strict sandbox
+	readable                 // but not writable
+	writable                 // and readable
+	protected                // read-only inside something writable
+	denied                   // a read deny
+	personal                 // the user's home, to a fenced command
+	credential               // likewise, a key or a token
+	private                  // Belay's home
+	socket                   // a host socket that is out of reach
 )
 
 func (a access) hidden() bool { return a >= denied }
@@ -62,19 +68,26 @@ type Config struct {
 // Sandbox makes plans. It is safe for concurrent use.
 type Sandbox struct {
 	Config
-	places places
-	denies denies
-	index  indexes
+	places     places
+	denies     denies
+	editDenies denies
+	settings   settingsCache
+	worlds     worlds
+	index      indexes
 }
 
 // New returns a Sandbox. It does no I/O.
 func New(cfg Config) *Sandbox { return &Sandbox{Config: cfg} }
+
+// Close ends whatever is left in the session's sandboxes.
+func (s *Sandbox) Close() { s.worlds.close() }
 
 // Plan is the confinement of one command.
 type Plan struct {
 	Profile  string
 	Notices  []string
 	Terminal bool // the command is the user's own, which changes the advice
+	Liftable bool // only the mode fences it, and not the session's profile; likewise
 
 	sandbox  *Sandbox
 	rules    []rule // a path comes before those below it
@@ -84,12 +97,27 @@ type Plan struct {
 	settings []string // the directories of settings that it may write
 	overflow bool     // there are more denied files than can be masked
 	isDenied func(string) bool
+	isFrozen func(string) bool // by an Edit deny
+
+	// These are for a fenced command.
+	canMount bool
+	replaced map[string]string // the file that is mounted at a path
+	copies   map[string]string // without mounts: the copy that a variable names
+	links    [][2]string       // see homeLinks
 }
 
 // Plan looks at the file system and returns the plan for a profile other than
 // Off. With gitOnly, git's config and tracked settings are writable.
-func (s *Sandbox) Plan(profile string, gitOnly bool) *Plan {
-	p := &Plan{Profile: profile, sandbox: s, gitOnly: gitOnly, network: profile == WorkspaceWrite && s.View == nil}
+func (s *Sandbox) Plan(backend, profile string, gitOnly bool) *Plan {
+	p := &Plan{
+		Profile:  profile,
+		sandbox:  s,
+		gitOnly:  gitOnly,
+		network:  profile == WorkspaceWrite && s.View == nil,
+		canMount: backend == Bubblewrap,
+		replaced: map[string]string{},
+		copies:   map[string]string{},
+	}
 	places := s.places.find(s)
 	if p.strict() {
 		p.add(readable, places.toolchains()...)
@@ -103,7 +131,7 @@ func (s *Sandbox) Plan(profile string, gitOnly bool) *Plan {
 	if !p.readOnly() || !slices.Contains(s.Roots, s.Temp) {
 		p.add(writable, s.Temp)
 	}
-	if profile == WorkspaceWrite {
+	if p.writesCaches() {
 		p.add(writable, places.caches()...)
 	}
 	if !p.readOnly() {
@@ -121,6 +149,15 @@ func (s *Sandbox) Plan(profile string, gitOnly bool) *Plan {
 	p.add(private, s.BelayHome)
 	p.add(socket, places.sockets...)
 	s.denies.addTo(p)
+	if p.HidesCredentials() {
+		p.hideHome()
+	}
+	if p.Fenced() {
+		for _, root := range s.Roots {
+			p.protectPrograms(root)
+		}
+	}
+	p.freeze()
 
 	slices.SortFunc(p.rules, func(a, b rule) int {
 		if order := strings.Compare(a.path, b.path); order != 0 {
@@ -138,7 +175,11 @@ func (s *Sandbox) Plan(profile string, gitOnly bool) *Plan {
 
 func (p *Plan) strict() bool { return p.Profile == Strict || p.Profile == StrictReadOnly }
 
-func (p *Plan) readOnly() bool { return p.Profile == ReadOnly || p.Profile == StrictReadOnly }
+func (p *Plan) readOnly() bool {
+	return p.Profile == ReadOnly || p.Profile == StrictReadOnly || p.Profile == FencedReadOnly
+}
+
+func (p *Plan) writesCaches() bool { return !p.strict() && !p.readOnly() }
 
 func (p *Plan) add(a access, paths ...string) {
 	for _, path := range paths {
@@ -268,31 +309,13 @@ func (p *Plan) around(r rule) access {
 func (p *Plan) Fingerprint() string {
 	text := fmt.Appendln(nil, p.Profile, p.gitOnly, p.overflow)
 	for _, r := range p.rules {
-		text = fmt.Appendln(text, r.path, r.access, identity(r.path))
+		text = fmt.Appendln(text, r.path, r.access, identity(r.path), p.replaced[r.path])
 	}
 	return string(text)
 }
 
-// Env returns the variables that a command needs under this plan.
-func (p *Plan) Env() []string {
-	if p.sandbox.View == nil && !p.strict() {
-		return p.cacheEnv()
-	}
-	// The launch directory is a file system of its own here, and git would not look above it.
-	return append(p.cacheEnv(), "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
-}
-
-// cacheEnv sends build caches to the temp directory, where the profile does not
-// let them be written in their usual place.
-func (p *Plan) cacheEnv() []string {
-	if p.Profile == WorkspaceWrite {
-		return nil
-	}
-	cache := filepath.Join(p.sandbox.Temp, fmt.Sprintf("belay-cache-%d", os.Getuid()))
-	if !ownDirectory(cache) {
-		return nil
-	}
-	return []string{
-		"XDG_CACHE_HOME=" + cache, "GOCACHE=" + filepath.Join(cache, "go-build"), "npm_config_cache=" + filepath.Join(cache, "npm"),
-	}
+// leadsToOpen reports whether anything at or below path can be read.
+func (p *Plan) leadsToOpen(path string) bool {
+	opensBelow := func(r rule) bool { return !r.access.hidden() && fspath.Within(r.path, path) }
+	return !p.ruleFor(path).access.hidden() || slices.ContainsFunc(p.rules, opensBelow)
 }

@@ -26,7 +26,7 @@ func scratch(t *testing.T) *Sandbox {
 func TestSeatbeltProfileDeniesAfterItAllowsAndKeepsPathsOutOfItsText(t *testing.T) {
 	s := scratch(t)
 	for profile, network := range map[string]bool{WorkspaceWrite: true, ReadOnly: false, Strict: false} {
-		args := s.Plan(profile, false).seatbeltArgs()
+		args := s.Plan(Seatbelt, profile, false).seatbeltArgs()
 		text := args[len(args)-2]
 		at := func(rule, path string) int {
 			i := slices.IndexFunc(args, func(arg string) bool { return strings.HasSuffix(arg, "="+path) })
@@ -52,7 +52,7 @@ func TestSeatbeltProfileDeniesAfterItAllowsAndKeepsPathsOutOfItsText(t *testing.
 
 func TestGuardRefusesOtherHostsOnlyWithoutANetwork(t *testing.T) {
 	for profile, want := range map[string]bool{WorkspaceWrite: true, ReadOnly: false, Strict: false} {
-		g := (&Backend{Name: Landlock}).Guard(scratch(t).Plan(profile, false))
+		g := (&Backend{Name: Landlock}).Guard(scratch(t).Plan(Seatbelt, profile, false))
 		if g.Allow(intercept.Event{Op: intercept.Dial}) != want || strings.Contains(fmt.Sprint(g.Refusals(true)), "--sandbox") == want {
 			t.Errorf("%s: %q", profile, g.Refusals(true))
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +23,15 @@ func probeSeatbelt() (*Backend, error) {
 			"the Seatbelt profile has not been tested on a Mac",
 			"without a network, a command can still reach the host's listeners on loopback",
 			"system services are reachable, except those that open applications, send Apple events or start jobs",
+			"a command cannot signal the processes of another",
+		},
+		FenceGaps: []string{
+			"the Seatbelt profile has not been tested on a Mac",
+			"the host's listeners on loopback stay reachable, and so do Unix sockets in the workspace and the temp directory",
+			"only programs that obey the proxy variables reach a host",
+			"system services are reachable, except the keychain and those that open applications, send Apple events or start jobs",
+			"a command cannot signal the processes of another",
+			"a token in the repository's own git config can be read",
 		},
 		protects: (*Plan).Guarded,
 		confine: func(p *Plan, l *Launch) error {
@@ -51,6 +61,12 @@ func (p *Plan) seatbeltArgs() []string {
 			`(deny network-outbound (literal "/private/var/run/mDNSResponder"))`,
 			`(allow network-outbound (remote ip "localhost:*"))`)
 	}
+	if p.HidesCredentials() {
+		// Go's TLS needs trustd, which stays reachable.
+		profile = append(profile,
+			`(deny mach-lookup (global-name "com.apple.SecurityServer") (global-name "com.apple.securityd.xpc"))`,
+			`(deny network-outbound (remote unix-socket))`)
+	}
 	for i, r := range p.rules {
 		args = append(args, "-D", fmt.Sprintf("P%d=%s", i, r.path))
 		tree := fmt.Sprintf(`(subpath (param "P%d"))`, i)
@@ -59,7 +75,14 @@ func (p *Plan) seatbeltArgs() []string {
 			// The directory itself must stay where it is, as a mount point would.
 			profile = append(profile, "(allow file-read-data file-write* "+tree+")",
 				fmt.Sprintf(`(deny file-write-unlink (literal (param "P%d")))`, i))
+			// The system's temp directory holds tmux's sockets and ssh's agent.
+			if p.HidesCredentials() && (r.path == p.sandbox.Temp || p.sandbox.inWorkspace(r.path)) && r.path != "/private/tmp" {
+				profile = append(profile, "(allow network-outbound (remote unix-socket "+tree+"))")
+			}
 		case readable, protected:
+			if p.HidesCredentials() && slices.Contains(p.sandbox.Sockets, r.path) {
+				profile = append(profile, "(allow network-outbound (remote unix-socket "+tree+"))")
+			}
 			profile = append(profile, "(allow file-read-data "+tree+")")
 			if r.path != "/" && (p.around(r) != writable || p.Guarded(r.path)) {
 				profile = append(profile, "(deny file-write* "+tree+")")

@@ -38,7 +38,8 @@ func isPublic(addr netip.Addr) bool {
 		!slices.ContainsFunc(special(), func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
-func requirePublic(host string, addr netip.Addr) error {
+// RequirePublic returns an error, with the rule that would allow it, unless a host's address is on the open internet.
+func RequirePublic(host string, addr netip.Addr) error {
 	if isPublic(addr) {
 		return nil
 	}
@@ -62,18 +63,26 @@ func transportFor(ctx context.Context, u *url.URL, allowPrivate bool) (*http.Tra
 			if err != nil {
 				return err
 			}
-			return requirePublic(u.Hostname(), target.Addr())
+			return RequirePublic(u.Hostname(), target.Addr())
 		}
 	default: // the proxy dials, so all that can be checked is what the name means here
-		addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", u.Hostname())
-		if err != nil {
-			return nil, fmt.Errorf("%w; to leave the name to the proxy, allow WebFetch(domain:%s)", err, u.Hostname())
-		}
-		for _, addr := range addrs {
-			if err := requirePublic(u.Hostname(), addr); err != nil {
-				return nil, err
-			}
+		if err := RequirePublicName(ctx, u.Hostname()); err != nil {
+			return nil, err
 		}
 	}
 	return transport, nil
+}
+
+// RequirePublicName is RequirePublic for every address that a name has here.
+func RequirePublicName(ctx context.Context, host string) error {
+	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	if err != nil {
+		return fmt.Errorf("%w; to leave the name to the proxy, allow WebFetch(domain:%s)", err, host)
+	}
+	for _, addr := range addrs {
+		if err := RequirePublic(host, addr); err != nil {
+			return err
+		}
+	}
+	return nil
 }
