@@ -1,6 +1,7 @@
 package belay_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -21,6 +22,7 @@ mkdir -p npm "$build/package/.vscode"; echo '{"name":"m","version":"1.0.0"}' >"$
 touch "$build/package/.vscode/settings.json"; tar czf npm/m.tgz -C "$build" package
 echo '{"name":"m","versions":{"1.0.0":{"name":"m","version":"1.0.0","dist":{"tarball":"'$url'/npm/m.tgz"}}}}' >npm/m
 printf 'registry=%s/npm/\n//registry.test/:_authToken=dummy\naudit=false\nupdate-notifier=false\n' $url >~/.npmrc
+cp ~/company.pem ~/npm.pem; printf 'cafile=%s/npm.pem\nfetch-retries=0\n' ~ >>~/.npmrc
 
 mkdir -p simple/m "$build/m-1.0.dist-info"; touch "$build/m-1.0.dist-info/RECORD"
 printf 'Metadata-Version: 2.1\nName: m\nVersion: 1.0\n' >"$build/m-1.0.dist-info/METADATA"
@@ -83,12 +85,13 @@ func (n *network) allSucceed(lines ...string) {
 func (n *network) fetchWithEveryTool() {
 	n.keepToolchains()
 	n.allow("registry.test")
-	n.Env = append(n.Env, "MAVEN_OPTS=-XX:TieredStopAtLevel=1 -Djavax.net.ssl.trustStore="+n.root+"/trust.jks")
+	const java = "MAVEN_OPTS=-XX:TieredStopAtLevel=1 -Duser.home=%[1]s/home -Djavax.net.ssl.trustStore=%[1]s/trust.jks"
+	n.Env = append(n.Env, fmt.Sprintf(java, n.root))
 	n.user(publish)
 	n.allSucceed(
 		"go mod download example.test/m",
 		"npm install m@1.0.0",
-		"python3 -m pip install --no-cache-dir --target py m",
+		`"$(python3 -c 'import sys; print(sys.executable)')" -m pip install --no-cache-dir --target py m`,
 		"cargo fetch",
 		"mvn -q -B validate",
 		"git clone https://registry.test/r",

@@ -109,3 +109,30 @@ func (w *Workspace) Shell() []string {
 	argv, _ := process.Shell(w.setup.Environ, func(dir string) bool { return fspath.Within(dir, w.setup.Dir) })
 	return argv
 }
+
+// checkCommands says what confines commands under the settings, whatever else would work here.
+func checkCommands(s *setup.Setup) Check {
+	check := Check{Name: "commands"}
+	cfg := runnerConfig(s)
+	cfg.Profile = commandProfile(s.Controls.Profile)
+	cfg.ProfileRequired = true
+	cfg.Capture = "" // it has a row of its own
+	r, err := runner.New(cfg)
+	if r != nil {
+		defer r.Close()
+	}
+	switch {
+	case err != nil:
+		check.Detail = err.Error()
+	case s.Controls.Profile == setup.ProfileWasm:
+		check.Detail = "they run unconfined: the Wasm sandbox covers searches and parsing only"
+		check.Fix = `to confine them, set [sandbox] strategy = "os"`
+	case s.Controls.Profile == setup.ProfileOff:
+		check.Detail = "they run unconfined: the sandbox is off"
+		check.Fix = "to confine them, choose another profile in [sandbox] or BELAY_SANDBOX"
+	default:
+		check.OK = true
+		check.Detail = "they run under " + r.Confinement(Command{})
+	}
+	return check
+}

@@ -8,6 +8,7 @@ package workspace
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/environ"
@@ -115,4 +116,6 @@ func (w *Workspace) Close() error {
 type Check = runner.Check
 
 // Diagnose tries each mechanism on this machine.
-func Diagnose(s *setup.Setup) []Check { return append(runner.Diagnose(runnerConfig(s)), checkRoom(s)) }
+func Diagnose(s *setup.Setup) []Check {
+	return slices.Concat([]Check{checkCommands(s)}, runner.Diagnose(runnerConfig(s)), []Check{checkRoom(s)})
+}

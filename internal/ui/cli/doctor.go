@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,10 +17,15 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Say what works on this machine, and how to fix what does not", Args: cobra.NoArgs,
 	}
 	asJSON := jsonFlag(command)
+	strict := command.Flags().Bool("strict", false, "exit with status 1 if anything does not work")
 	command.RunE = func(*cobra.Command, []string) error {
 		findings := belay.Diagnose(belay.Options{LoadSettings: true, Connect: a.connect})
+		var failure error
+		if i := slices.IndexFunc(findings, func(f belay.Finding) bool { return !f.OK }); i >= 0 && *strict {
+			failure = fmt.Errorf("not everything works, starting with %q", findings[i].Name)
+		}
 		if *asJSON {
-			return printLines(a, findings)
+			return errors.Join(printLines(a, findings), failure)
 		}
 		for _, finding := range findings {
 			mark := "✗"
@@ -31,7 +38,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				fmt.Fprintln(a.stdout, "  →", strings.TrimSpace(line))
 			}
 		}
-		return nil
+		return failure
 	}
 	return command
 }

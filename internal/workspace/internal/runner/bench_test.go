@@ -49,6 +49,7 @@ func BenchmarkSmallCommand(b *testing.B) {
 			for _, way := range [][3]string{
 				{"journal", "off", "auto"}, {"bubblewrap", "workspace-write", "bubblewrap"},
 				{"bubblewrap-env-denied", "workspace-write", "bubblewrap"}, {"landlock", "workspace-write", "landlock"},
+				{"bubblewrap-fenced", "fenced", "bubblewrap"}, {"landlock-fenced", "fenced", "landlock"},
 			} {
 				b.Run(way[0], func(b *testing.B) {
 					v := w.variant(b, func(c *Config) { c.Capture, c.Profile, c.Backend = "journal", way[1], way[2] })

@@ -43,6 +43,7 @@ func Diagnose(cfg Config) []Check {
 		_, err := r.sandbox.Probe("auto")
 		checks = append(checks, check("sandbox", "", err, "run Belay inside WSL 2 or a container"))
 	}
+	checks = append(checks, checkFence(cfg))
 	if runtime.GOOS != "linux" {
 		return append(checks, Check{Name: "undo: scan", OK: true, Detail: "the workspace is scanned before and after each command"},
 			Check{Name: "dry run: shell commands", Detail: "they need Linux's overlayfs, so they are refused"})
@@ -54,6 +55,23 @@ func Diagnose(cfg Config) []Check {
 	return append(checks,
 		check("undo: journal", "files are saved as a command is about to change them", intercept.Available(), "none is needed: the slower scan is used instead"),
 		check("dry run: shell commands", "an overlay can be mounted", r.overlay(), overlayFix))
+}
+
+// checkFence runs a fenced command that tries to get out.
+func checkFence(cfg Config) Check {
+	const name = "fence"
+	const fix = "until it holds there is no fenced profile, and reversible mode asks as acceptEdits does"
+	cfg.Overlay = ""
+	r, err := assemble(cfg)
+	if err != nil {
+		return check(name, "", err, fix)
+	}
+	defer r.Close()
+	if err := r.FenceHolds(); err != nil {
+		return check(name, "", err, fix)
+	}
+	backend, _ := r.backend() // the fence has just used it
+	return check(name, "holds under "+backend.Name+"; gaps: "+strings.Join(backend.FenceGaps, "; "), nil, "")
 }
 
 func check(name, detail string, err error, fix string) Check {

@@ -138,7 +138,7 @@ func (r *Runner) runProbe(s setup) (said string, asked []Host, err error) {
 		return "", nil, err
 	}
 	s.key = ""
-	l, err := r.launch(s, nil)
+	l, err := r.launch(s, s.backend.Guard(s.plan).Allow)
 	if err != nil {
 		return "", nil, err
 	}

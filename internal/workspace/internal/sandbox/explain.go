@@ -160,6 +160,8 @@ func (p *Plan) mentioned(said string, refused bool) []string {
 			}
 		} else if (a == personal || a == credential) && exists(word) && !p.leadsToOpen(word) {
 			lines = append(lines, p.explain(word, a))
+		} else if a == readable && strings.Contains(said, word+"': Read-only file system") { // as chown says
+			lines = append(lines, p.explain(word, a))
 		} else if refused && a != writable && intercept.Available() != nil {
 			lines = append(lines, p.explain(word, a))
 		}

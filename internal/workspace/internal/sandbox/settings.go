@@ -76,6 +76,7 @@ type settings struct {
 	text     string // without its secrets
 	secret   bool   // it holds one
 	includes []string
+	needs    []string // the other files that it names and its tool reads
 }
 
 // settingsCache reads each file again only when it has changed.
@@ -104,6 +105,9 @@ func (c *settingsCache) read(path string) *settings {
 		data, _ := os.ReadFile(path) // what Belay cannot read, a command cannot
 		file.text = withoutSecrets(path, string(data))
 		file.secret = file.text != string(data)
+		for _, match := range neededFile().FindAllStringSubmatch(file.text, -1) {
+			file.needs = append(file.needs, match[1])
+		}
 		for key, value := range gitconfig.Settings(data) {
 			if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
 				file.includes = append(file.includes, value)
@@ -120,7 +124,12 @@ func (c *settingsCache) read(path string) *settings {
 var (
 	// settingName matches the names on a line of INI, TOML, YAML, Java properties or .yarnrc.
 	settingName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w.-]+)["']?\s*(?:=|:\s|\s")`) })
-	xmlElement  = sync.OnceValue(func() *regexp.Regexp {
+	// neededFile matches the settings that name a company's certificates, or one of git's lists.
+	neededFile = sync.OnceValue(func() *regexp.Regexp {
+		const names = `cafile|cert|cainfo|sslcainfo|ssl_verify|httpscafilepath|excludesfile|attributesfile|template`
+		return regexp.MustCompile(`(?im)^\s*(?:` + names + `)\s*[=: ]\s*["']?([~/][^"'\r\n]*)`)
+	})
+	xmlElement = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)<!--.*?-->|<servers[\s>].*?</servers\s*>|<([\w.-]+)\s*>(?:<!\[CDATA\[.*?\]\]>|[^<])*</[\w.-]+\s*>`)
 	})
 )
@@ -192,6 +201,14 @@ func (p *Plan) addSettings(file settingsFile, depth int) string {
 	read := s.settings.read(file.path)
 	if read == nil || depth > deepestInclude || p.readDenied(read.path) || p.inCredentials(read.path) {
 		return file.path
+	}
+	for _, needed := range read.needs {
+		for _, path := range existing([]string{s.gitPath(strings.TrimSpace(needed), "")}) {
+			// A workspace's file could have been written to name any other.
+			if !s.inWorkspace(read.path) && !p.inCredentials(path) && path != s.UserHome {
+				p.open(path)
+			}
+		}
 	}
 	text, needsCopy := read.text, read.secret
 	for _, included := range read.includes {
