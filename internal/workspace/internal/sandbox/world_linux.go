@@ -20,6 +20,7 @@ type world struct {
 	pids  *os.File
 	users *os.File // the user namespace that owns it; nil for root, who needs none
 	input io.Closer
+	bwrap *os.Process
 	ended chan struct{}
 }
 
@@ -93,7 +94,7 @@ func (s *Sandbox) makeWorld(bwrap string) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &world{input: input, ended: make(chan struct{})}
+	w := &world{input: input, bwrap: cmd.Process, ended: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // how it ended makes no difference
 		close(w.ended)
@@ -138,6 +139,8 @@ func (w *world) end() {
 		return
 	}
 	_ = w.input.Close()
+	// Bubblewrap would wait until the machine's init has reaped the namespace's dead, which some do slowly or never.
+	_ = w.bwrap.Kill()
 	<-w.ended
 	_ = w.pids.Close()
 	_ = w.users.Close()
