@@ -40,7 +40,7 @@ func TestAHostIsAskedAboutInTheTerminalAndLogged(t *testing.T) {
 	term.say("not that one")
 	term.until("the model hears the refusal", func() bool { return strings.Contains(term.all(), "not that one") })
 	term.see("Let the command reach this host?", "enter confirms")
-	term.pick("this session")
+	term.pick("Yes, and allow WebFetch")
 	term.see("Over.")
 	term.heard("the fence refused " + host)
 	term.holds("page.txt", "page\npage\n")

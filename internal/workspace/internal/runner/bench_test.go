@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +50,6 @@ func BenchmarkSmallCommand(b *testing.B) {
 			for _, way := range [][3]string{
 				{"journal", "off", "auto"}, {"bubblewrap", "workspace-write", "bubblewrap"},
 				{"bubblewrap-env-denied", "workspace-write", "bubblewrap"}, {"landlock", "workspace-write", "landlock"},
-				{"bubblewrap-fenced", "fenced", "bubblewrap"}, {"landlock-fenced", "fenced", "landlock"},
 			} {
 				b.Run(way[0], func(b *testing.B) {
 					v := w.variant(b, func(c *Config) { c.Capture, c.Profile, c.Backend = "journal", way[1], way[2] })
@@ -68,6 +68,32 @@ func BenchmarkSmallCommand(b *testing.B) {
 					}
 					b.ReportMetric(waited.Seconds()*1000/20, "wait-ms")
 				})
+			}
+		})
+	}
+}
+
+// BenchmarkFenceOverhead runs a small command with and without the fence in turn, so that load hits both alike.
+func BenchmarkFenceOverhead(b *testing.B) {
+	need(b, "git")
+	for _, backend := range backends() {
+		b.Run(backend, func(b *testing.B) {
+			profiles := []string{"workspace-write", "fenced"}
+			worlds := map[string]*world{}
+			for _, profile := range profiles {
+				worlds[profile] = newWorld(b, func(c *Config) { c.Profile, c.Backend = profile, backend })
+				worlds[profile].user("git init -q; git config --global user.name t")
+			}
+			times := map[string][]time.Duration{}
+			for b.Loop() {
+				for _, profile := range profiles {
+					wait, save := worlds[profile].timed("echo x >> out.txt")
+					times[profile] = append(times[profile], wait+save)
+				}
+			}
+			for profile, all := range times {
+				slices.Sort(all)
+				b.ReportMetric(all[len(all)/2].Seconds()*1000, profile+"-median-ms")
 			}
 		})
 	}
