@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -92,8 +93,12 @@ func (w *Writer) acquire() error {
 		return w.unwritable(err)
 	}
 	lock := flock.New(filepath.Join(SideDir(w.Path), "lock"), flock.SetPermissions(0o600))
-	got, err := lock.TryLock()
-	if err != nil {
+	// The children of a killed Belay hold its lock until they start their program, and InUse takes it for a moment.
+	const patience, between = 500 * time.Millisecond, 5 * time.Millisecond
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	got, err := lock.TryLockContext(ctx, between)
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return w.unwritable(err)
 	}
 	if !got {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/belay/belay/session"
 )
@@ -131,4 +132,16 @@ func TestSessionsAreFoundByDirectoryOrByAnyUniquePrefix(t *testing.T) {
 	if _, err := home.Find("/here", "xyz"); !errors.Is(err, ErrNoSession) {
 		t.Errorf("an unknown id gave %v", err)
 	}
+}
+
+// The children of a killed Belay hold its lock until they start their program, and InUse takes it for a moment.
+func TestALockThatIsAboutToBeGivenUpIsWaitedFor(t *testing.T) {
+	home := At(t.TempDir())
+	first := begin(t, home, "/project", "one")
+	closed := make(chan error, 1)
+	time.AfterFunc(10*time.Millisecond, func() { closed <- first.Close() })
+	second, err := home.Open(first.Path)
+	must(t, <-closed)
+	must(t, err)
+	must(t, second.Close())
 }
