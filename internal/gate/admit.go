@@ -61,7 +61,7 @@ type admission struct {
 }
 
 // admit decides a request, asks about it if need be, and logs the decision. It
-// is the only place where any of that happens, and may be called concurrently.
+// is the only place where a request is allowed, and may be called concurrently.
 //
 // Exactly one of the admission and the refusal is set. Nothing may be performed
 // without the admission, which is given only once the decision is in the log.
