@@ -190,7 +190,7 @@ func (p *Planner) planGit() {
 
 // leaveDangling names, and takes out of a plan, the values whose objects git has pruned.
 func (p *Planner) leaveDangling(dir string, plan *gitstate.Restoration) {
-	if p.ObjectsFollow {
+	if p.ObjectsFollow || p.bringsBackObjects(dir) {
 		return
 	}
 	for _, name := range plan.DropDangling(dir, p.Dir) {

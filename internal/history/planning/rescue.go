@@ -157,3 +157,14 @@ func (p *Planner) storedText(text string) session.State {
 	p.disk.fail(err)
 	return session.State{Type: session.TypeFile, Mode: 0o644, Blob: id, Size: int64(len(text))}
 }
+
+// bringsBackObjects reports whether the plan puts objects into a repository, so that git cannot yet be asked for them.
+func (p *Planner) bringsBackObjects(dir string) bool {
+	objects := filepath.Join(dir, "objects")
+	for path, wanted := range p.wanted {
+		if wanted.Type == session.TypeFile && fspath.Within(path, objects) {
+			return !p.lacksObjects(dir)
+		}
+	}
+	return false
+}

@@ -3,6 +3,8 @@ package authorship
 import (
 	"slices"
 	"time"
+
+	"github.com/belay/belay/internal/workspace/internal/filestat"
 )
 
 // Finding says who has changed a path since its trail began.
@@ -194,7 +196,14 @@ func (t *Trail) share() {
 // checkDisk finds a change that no event has told of: a writer that has not
 // closed yet, a new mode, a renamed ancestor, another machine.
 func (t *Trail) checkDisk() {
-	if t.snapshot == nil || t.overtaken || t.otherNames || t.snapshot.matches(t.Path) {
+	if t.snapshot == nil || t.overtaken {
+		return
+	}
+	if t.otherNames {
+		t.checkOtherNames()
+		return
+	}
+	if t.snapshot.matches(t.Path) {
 		return
 	}
 	t.watcher.readEvents()
@@ -204,6 +213,15 @@ func (t *Trail) checkDisk() {
 		t.share()
 	default:
 		t.noteStranger()
+	}
+}
+
+// checkOtherNames finds a write through a hard link. No event says whose it was.
+func (t *Trail) checkOtherNames() {
+	now, _ := filestat.Lstat(t.Path)
+	was := t.snapshot.Info
+	if now.Inode == was.Inode && (now.Size != was.Size || now.ModTime != was.ModTime) {
+		t.unwatched = true
 	}
 }
 

@@ -216,3 +216,33 @@ func TestALargeFileIsCopiedOnlyOnceUntilItChanges(t *testing.T) {
 	r := b.run("rm db")
 	b.want(fmt.Sprint(r.Losses(), len(r.Changes().Blobs())), "[] 1")
 }
+
+func TestAFileToolsWriteThatACrashCutOffIsNotDoubtedForAJobsSake(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, Scan)
+	_, wait := b.start(Options{Call: 1, Background: true}, ":"+awaitGo)
+	b.awaitReady()
+	_, err := b.capture.BeginWrite(2, filepath.Join(b.Roots[0], "f"))
+	b.must(err)
+	b.user("echo 1 > f")
+	recovered := b.recover()[0]
+	b.want(fmt.Sprint(recovered.Call, " ", recovered.Changes.Files[0].Doubt), "2 "+session.DoubtUnwatched)
+	b.user("touch ../go")
+	wait()
+}
+
+func TestASaveThroughAnotherNameRaisesADoubt(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, Journal)
+	b.user("echo a > f; ln f ../other")
+	r, wait := b.start(Options{}, "echo b > f"+awaitGo)
+	b.awaitReady()
+	b.await("the command let go of f", func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.batch.entries[filepath.Join(b.Roots[0], "f")].trail.Check().Left != nil
+	})
+	b.user("echo u >> ../other; touch ../go")
+	wait()
+	b.want(r.Changes().Files[0].Doubt, session.DoubtUnwatched)
+}

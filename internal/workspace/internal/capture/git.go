@@ -2,8 +2,10 @@ package capture
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/fspath"
@@ -54,6 +56,12 @@ func (c *Capture) role(path string, hasHead func(dir string) bool) gitstate.Role
 		role = gitstate.RoleOf(nameIn(dir, path))
 	}
 	return role
+}
+
+// isGit reports whether a thread runs git, which removes only the objects that it has packed or has no use for.
+func isGit(thread int) bool {
+	name, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/comm") // else the objects are kept
+	return string(name) == "git\n" || strings.HasPrefix(string(name), "git-")
 }
 
 // repository is one git directory that a call touched.
@@ -109,6 +117,8 @@ func (r *repositories) take(e *entry) bool {
 	switch gitstate.RoleOf(name) {
 	case gitstate.Ordinary:
 		return false
+	case gitstate.Derived:
+		return !e.wiped
 	case gitstate.Value:
 		repo.values = append(repo.values, name)
 	case gitstate.RemoteLog:

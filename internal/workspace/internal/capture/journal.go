@@ -31,6 +31,7 @@ type journal struct {
 
 func (j *journal) observe(e intercept.Event) error {
 	j.refusal = nil
+	j.thread = e.Call.ThreadID()
 	if j.View == nil { // in a dry run, nobody else writes where the command does
 		j.call = j.batch.lease.Call(e.Call)
 	}

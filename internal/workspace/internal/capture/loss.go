@@ -102,7 +102,7 @@ func (r *Recording) isWorthTelling(e *entry, disk *diskReader) bool {
 	if now.isFile() && now.Size == e.before.Size && now.ModTime == e.before.ModTime {
 		return false
 	}
-	return !e.derived || !r.exists(r.outerGitDir(e.path)+separator+"HEAD")
+	return !e.derived || e.wiped || !r.exists(r.outerGitDir(e.path)+separator+"HEAD")
 }
 
 // missingCopies groups the paths of the files that have no copy by what follows from that.

@@ -56,6 +56,7 @@ type pendingLine struct {
 
 	pendingVersion
 	Removed bool   `json:"removed,omitempty"`
+	Wiped   bool   `json:"wiped,omitempty"`
 	Built   bool   `json:"built,omitempty"`
 	Order   int64  `json:"order,omitempty"`
 	MovedTo []byte `json:"movedTo,omitempty"`
@@ -104,6 +105,7 @@ func (p *pendingFile) writeEntry(e *entry) {
 	line.Update = false
 	line.pendingVersion = pendingVersionOf(e.before)
 	line.Removed = e.removed
+	line.Wiped = e.wiped
 	line.Built = e.built
 	line.Order = e.order
 	if e.movedTo != "" {
@@ -248,6 +250,7 @@ func (r *pendingRecord) apply(line pendingLine) {
 	}
 	e.before = r.version(line.pendingVersion)
 	e.removed = line.Removed
+	e.wiped = line.Wiped
 	e.built = line.Built
 	e.order = line.Order
 	e.movedTo = string(line.MovedTo)

@@ -141,6 +141,9 @@ func (c *Capture) keepEarliest(found []*recovered) {
 			if kept == e {
 				return false
 			}
+			if e.order == foundAfterCrash {
+				e.doubt = kept.doubt // a scan's guess counts for less than the record of the call that wrote there
+			}
 			// Each call's fingerprint may be out of date, by the other's write.
 			left := kept.left
 			kept.absorb(e)

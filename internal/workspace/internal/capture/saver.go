@@ -37,6 +37,8 @@ type saver struct {
 	*Recording
 	// call takes the claims on the paths that are saved; nil if nobody watches.
 	call *authorship.Call
+	// thread is the one whose system call is being saved for; 0 for a file tool.
+	thread int
 	// byHand is set for a file tool. Its files are always copied, and start no trail.
 	byHand  bool
 	aliases map[filestat.Inode][]string // every name of each file that has several; nil until needed
@@ -73,6 +75,7 @@ func (s *saver) touch(path string, how intent, effect authorship.Effect) *entry 
 		e = s.newEntry(path, info, trail)
 		e.removed = how.takesAway()
 		e.derived = role > gitstate.Value
+		e.wiped = role == gitstate.Derived && !isGit(s.thread)
 		s.saveContents(e, how, role)
 		s.batch.add(e)
 	}
@@ -92,7 +95,7 @@ func (s *saver) wants(path string, how intent) (gitstate.Role, bool) {
 	}
 	role := s.role(path, s.hasHead)
 	if role == gitstate.Derived {
-		return role, how == remove // objects matter only if their repository is going with them
+		return role, how == remove // objects never change, so only their removal matters
 	}
 	return role, role != gitstate.Transient
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/belay/belay/session"
 )
 
+// foundAfterCrash is the order of an entry that no pending file has.
+const foundAfterCrash = math.MaxInt64
+
 type scanMechanism struct{}
 
 func (scanMechanism) Name() string { return "scan" }
@@ -29,7 +32,7 @@ func (scanMechanism) recoverUnwritten(r *Recording, crash crash) {
 		if r.batch.entries[path] != nil || sameState(before.State, now.State) {
 			return
 		}
-		e := &entry{path: path, before: before, order: math.MaxInt64}
+		e := &entry{path: path, before: before, order: foundAfterCrash}
 		if crash.precedes(now.info) || r.isBesideJob(path) {
 			e.doubt = session.DoubtLikelyUser
 		}
