@@ -32,7 +32,8 @@ type Request struct {
 	Subject string
 	// Description says why approval is needed.
 	Description string
-	// Detail is an edit's diff, a plan, the command that wants a host, or the arguments and effects of an MCP or custom tool.
+	// Detail is an edit's diff, a plan, the command that wants a host, or the
+	// arguments and effects of an MCP or custom tool.
 	Detail string
 	// Uncovered names the parts of the call that no rule covers.
 	Uncovered []string

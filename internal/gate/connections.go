@@ -123,7 +123,7 @@ func (c *connections) stateOf(host workspace.Host) *hostState {
 		c.hosts[key] = &hostState{turn: make(chan struct{}, 1)}
 	case !c.overflowed:
 		c.overflowed = true
-		c.notes = append(c.notes, fmt.Sprintf("the command tried more than %d hosts; the fence refused the rest", maxHosts))
+		c.notes = append(c.notes, fmt.Sprintf("it tried more than %d hosts, and the rest were refused", maxHosts))
 	}
 	return c.hosts[key]
 }

@@ -66,7 +66,8 @@ func (g *Gate) decideConnection(wish *connection) verdict {
 		v.override(policy.Deny, byMode, "no rule allows it, and in bypassPermissions mode only listed hosts are reached")
 	}
 	if wish.private.IsValid() && v.Action != policy.Deny && !active.namesHostAt(host) {
-		v.override(policy.Ask, byBuiltin, fmt.Sprintf("it leads to %s, on this machine or a private network", wish.private))
+		reason := fmt.Sprintf("it leads to %s, on this machine or a private network", wish.private)
+		v.override(policy.Ask, byBuiltin, reason)
 	}
 	// The command's line was checked for taint. A host's name can still carry a secret out.
 	if encoding, found := g.guards.secrets.Start(host.Name)(); found {

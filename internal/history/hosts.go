@@ -26,7 +26,8 @@ func (c *Call) Hosts() []Host {
 		}
 		target := further.Effects[0].Target
 		colon := max(strings.LastIndexByte(target, ':'), 0)
-		host := Host{Host: strings.Trim(target[:colon], "[]"), Decision: further.Decision, By: further.By, Rule: further.Rule}
+		host := Host{Decision: further.Decision, By: further.By, Rule: further.Rule}
+		host.Host = strings.Trim(target[:colon], "[]")
 		host.Port, _ = strconv.Atoi(strings.TrimPrefix(target[colon:], ":")) // zero if the entry is damaged
 		if !slices.Contains(hosts, host) {
 			hosts = append(hosts, host)

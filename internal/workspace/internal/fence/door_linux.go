@@ -38,7 +38,7 @@ func (d *Door) Socket(call *intercept.Held, family, kind, protocol int) {
 	internet := family == unix.AF_INET || family == unix.AF_INET6
 	tcp := internet && style == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP)
 	localStream := family == unix.AF_UNIX && (style == unix.SOCK_STREAM || style == unix.SOCK_SEQPACKET)
-	listsSockets := family == unix.AF_NETLINK && protocol == unix.NETLINK_SOCK_DIAG // as ss does, to find those listeners
+	listsSockets := family == unix.AF_NETLINK && protocol == unix.NETLINK_SOCK_DIAG // as ss does
 	switch {
 	case tcp, localStream, listsSockets:
 		d.giveHostSocket(call, family, kind, protocol)
@@ -89,7 +89,8 @@ func (c *connection) asWished() error { return connect(c.socket, c.address) }
 func connect(socket int, address []byte) error {
 	for {
 		pointer := unsafe.Pointer(unsafe.SliceData(address))
-		switch _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(pointer), uintptr(len(address))); errno {
+		_, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(pointer), uintptr(len(address)))
+		switch errno {
 		case 0:
 			return nil
 		case unix.EINTR:

@@ -81,7 +81,8 @@ func abis() []abi {
 			symlink: 88, truncate: 76, fchmod: 91, openat: 257, mkdirat: 258, mknodat: 259, unlinkat: 263,
 			renameat: 264, linkat: 265, symlinkat: 266, fchmodat: 268, renameat2: 316, openat2: 437, fchmodat2: 452,
 			connect: 42, ioUringSetup: 425, socket: 41, ioctl: 16, sendto: 44, sendmsg: 46, sendmmsg: 307,
-			kill: 62, utime: 132, utimes: 235, futimesat: 261, utimensat: 280, chown: 92, lchown: 94, fchown: 93, fchownat: 260,
+			kill: 62, utime: 132, utimes: 235, futimesat: 261, utimensat: 280,
+			chown: 92, lchown: 94, fchown: 93, fchownat: 260,
 			setxattr: 188, lsetxattr: 189, fsetxattr: 190, removexattr: 197, lremovexattr: 198, fremovexattr: 199,
 			setxattrat: 463, removexattrat: 466,
 		}}, {unix.AUDIT_ARCH_I386, [callCount]uint32{

@@ -108,7 +108,8 @@ func (m *missedVariables) explain(failed bool) []string {
 		switch {
 		case !missed(name):
 		case m.liftable:
-			lines = append(lines, name+` is withheld from fenced commands; to use it, run with sandbox_permissions "with_credentials"`)
+			lines = append(lines,
+				name+` is withheld from fenced commands; to use it, run with sandbox_permissions "with_credentials"`)
 		default:
 			lines = append(lines, name+" is withheld from fenced commands; to use it, choose another --sandbox")
 		}

@@ -162,7 +162,8 @@ func (r *Runner) fitDoor(s setup, l *launched, confined *sandbox.Launch) error {
 		if err != nil {
 			return err
 		}
-		confined.Argv = append([]string{shell[0], "-p", "-c", fence.HandOverSocket + `; exec "$@"`, "bash"}, confined.Argv...)
+		confined.Argv = append([]string{shell[0], "-p", "-c", fence.HandOverSocket + `; exec "$@"`, "bash"},
+			confined.Argv...)
 	}
 	l.door = r.fence.NewDoor(options)
 	l.door.LeadTo(s.gateway)

@@ -90,7 +90,8 @@ func (b *bubblewrap) processArgs(p *Plan, l *Launch) []string {
 		return []string{"--unshare-pid"}
 	}
 	l.Files = []*os.File{w.pids}
-	args := []string{"--info-fd", strconv.Itoa(process.ReportDescriptor), "--pidns", strconv.Itoa(process.FirstFileDescriptor)}
+	args := []string{"--info-fd", strconv.Itoa(process.ReportDescriptor),
+		"--pidns", strconv.Itoa(process.FirstFileDescriptor)}
 	if w.users != nil {
 		l.Files = append(l.Files, w.users)
 		args = append(args, "--userns", strconv.Itoa(process.FirstFileDescriptor+1))

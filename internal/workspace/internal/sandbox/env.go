@@ -100,7 +100,8 @@ func withGitSettings(env []string, settings ...string) []string {
 	count, _ := strconv.Atoi(process.Getenv(env, "GIT_CONFIG_COUNT")) // none, if it is not set
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
 		count++
 	}
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
@@ -126,7 +127,8 @@ func (p *Plan) withCopies(env []string) []string {
 func (p *Plan) unwritablePath(list string) string {
 	dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool {
 		resolved, err := filepath.EvalSymlinks(dir)
-		return err != nil || !filepath.IsAbs(dir) || p.ruleFor(dir).access == writable || p.ruleFor(resolved).access == writable
+		isWritable := p.ruleFor(dir).access == writable || p.ruleFor(resolved).access == writable
+		return err != nil || !filepath.IsAbs(dir) || isWritable
 	})
 	return strings.Join(dirs, string(filepath.ListSeparator))
 }

@@ -21,7 +21,8 @@ func (p *Plan) explain(path string, a access) string {
 	case a == denied:
 		return fmt.Sprintf("the sandbox hides %s: a Read rule under [permission] deny covers it", path)
 	case a == personal:
-		return fmt.Sprintf("the fence closes %s, in the user's home; list it under [sandbox] readable or writable, %s", path, p.wayOut())
+		return fmt.Sprintf("the fence closes %s, in the user's home; list it under [sandbox] readable or writable, %s",
+			path, p.wayOut())
 	case a == credential:
 		return fmt.Sprintf("the fence hides %s, which holds credentials; do without it, %s", path, p.wayOut())
 	case a == protected && p.frozen(path):
@@ -56,11 +57,13 @@ func (p *Plan) noNetwork() string {
 }
 
 var (
-	accessWords    = []string{"Read-only file system", "read-only file system", "ermission denied", "peration not permitted", "EROFS", "EACCES", "resource busy", "failed to sign"}
-	socketWords    = []string{"onnection refused", "Cannot connect", "Failed to connect", "ECONNREFUSED"}
-	networkWords   = []string{"etwork is unreachable", "ould not resolve", "name resolution", "no such host", "EAI_AGAIN", "ENETUNREACH", "dial udp"}
-	missingWords   = []string{"o such file or directory"}
-	signInWords    = []string{"(publickey", "could not read Username", "uthentication failed", "401 Unauthorized", "E401", "ENEEDAUTH", "auth login", "Host key verification failed", "failed to sign"}
+	accessWords  = []string{"Read-only file system", "read-only file system", "ermission denied", "peration not permitted", "EROFS", "EACCES", "resource busy", "failed to sign"}
+	socketWords  = []string{"onnection refused", "Cannot connect", "Failed to connect", "ECONNREFUSED"}
+	networkWords = []string{"etwork is unreachable", "ould not resolve", "name resolution", "no such host", "EAI_AGAIN", "ENETUNREACH", "dial udp"}
+	missingWords = []string{"o such file or directory"}
+	signInWords  = []string{"(publickey", "could not read Username", "uthentication failed",
+		"401 Unauthorized", "E401", "ENEEDAUTH", "auth login",
+		"Host key verification failed", "failed to sign"}
 	complaintWords = slices.Concat(accessWords, socketWords, networkWords, missingWords, signInWords)
 )
 
@@ -122,7 +125,7 @@ func (g *Guard) Refusals(failed bool) []string {
 		}
 	}
 	if p.HidesCredentials() && failed && saidAny(signInWords) {
-		lines = append(lines, "a fenced command has none of the user's keys, tokens or agents; do without them, "+p.wayOut())
+		lines = append(lines, "a fenced command has no keys, tokens or agents; do without them, "+p.wayOut())
 	}
 	if !p.network && !p.ReachesHosts() && saidAny(networkWords) {
 		lines = append(lines, p.noNetwork())

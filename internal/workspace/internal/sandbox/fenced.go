@@ -17,7 +17,8 @@ var programSettings = []string{".belay", ".claude", ".mcp.json", ".envrc", ".hus
 
 // shellSettings are more of those, which matter only in the home.
 var shellSettings = []string{
-	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshrc", ".zshenv", ".zprofile",
+	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
+	".zshrc", ".zshenv", ".zprofile",
 	".zlogin", ".zlogout", ".kshrc", ".cshrc", ".tcshrc", ".login", ".config/fish", ".config/git",
 }
 
@@ -216,7 +217,8 @@ func fencedGitMaySet(key, value string) bool {
 		return true
 	}
 	harmless := []string{
-		"core.autocrlf", "core.eol", "core.filemode", "core.ignorecase", "core.sparsecheckout", "core.sparsecheckoutcone",
+		"core.autocrlf", "core.eol", "core.filemode", "core.ignorecase",
+		"core.sparsecheckout", "core.sparsecheckoutcone",
 		"commit.gpgsign", "merge.ff", "merge.conflictstyle", "rebase.autostash", "rebase.autosquash",
 	}
 	return slices.Contains(harmless, key)
@@ -225,7 +227,8 @@ func fencedGitMaySet(key, value string) bool {
 // homeLinks returns the symlinks among the usual places of the home, as pairs of a link and what it leads to.
 // A hidden home has none of its own, and tools would not find their settings or caches.
 func (s *Sandbox) homeLinks() (links [][2]string) {
-	dirs := []string{".", ".config", ".cache", ".local", ".local/share", ".local/state", ".cargo", ".m2", ".gradle", ".pip",
+	dirs := []string{".", ".config", ".cache", ".local", ".local/share", ".local/state",
+		".cargo", ".m2", ".gradle", ".pip",
 		".config/pip", ".config/go", ".config/uv"}
 	for _, dir := range existing(below(s.UserHome, dirs)) {
 		entries, _ := os.ReadDir(dir) // it has no links then
@@ -234,7 +237,8 @@ func (s *Sandbox) homeLinks() (links [][2]string) {
 				continue
 			}
 			link := filepath.Join(dir, entry.Name())
-			if target, err := filepath.EvalSymlinks(link); err == nil && !slices.Contains(links, [2]string{link, target}) {
+			target, err := filepath.EvalSymlinks(link)
+			if err == nil && !slices.Contains(links, [2]string{link, target}) {
 				links = append(links, [2]string{link, target})
 			}
 		}

@@ -97,7 +97,8 @@ func (g *Guard) mayRead(path string) bool {
 	if overflowed || g.wasCarried(path) {
 		r.access = denied
 	}
-	return !r.access.hidden() || g.refuse(refusal{path, p.explain(path, r.access), r.access == denied || r.access == socket})
+	certain := r.access == denied || r.access == socket
+	return !r.access.hidden() || g.refuse(refusal{path, p.explain(path, r.access), certain})
 }
 
 func (g *Guard) wasCarried(path string) bool {

@@ -45,7 +45,8 @@ func (abi landlock) refuseTCP() error {
 		return nil
 	}
 	attr := unix.LandlockRulesetAttr{Handled_access_net: unix.LANDLOCK_ACCESS_NET_CONNECT_TCP}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET,
+		uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno
 	}
@@ -114,9 +115,11 @@ func probeLandlock() (*Backend, error) {
 	fenceGaps := append(slices.Clone(gaps),
 		"there is no UDP, but datagrams can be sent to a Unix socket, such as the system log's",
 		"a token in the repository's own git config can be read")
-	gaps = append(gaps, "the host's sockets are guarded by best effort, and without a network there is no UDP, even on loopback")
+	gaps = append(gaps, "the host's sockets are guarded by best effort, "+
+		"and without a network there is no UDP, even on loopback")
 	if err := fence.DoorWorks(); err != nil {
-		gaps = append(gaps, "without a network, the host's listeners on loopback stay reachable, and TCP is guarded by best effort")
+		gaps = append(gaps, "without a network, the host's listeners on loopback stay reachable, "+
+			"and TCP is guarded by best effort")
 	}
 	if err := intercept.Available(); err != nil {
 		gaps = append(gaps, "best effort is only a check after the command, and no network means no loopback: "+err.Error())
@@ -209,7 +212,8 @@ func (abi landlock) restrict(grants []grant, network intercept.Network) error {
 	if abi >= 6 {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
 	}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET,
+		uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno
 	}

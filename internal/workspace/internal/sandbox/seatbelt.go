@@ -27,9 +27,11 @@ func probeSeatbelt() (*Backend, error) {
 		},
 		FenceGaps: []string{
 			"the Seatbelt profile has not been tested on a Mac",
-			"the host's listeners on loopback stay reachable, and so do Unix sockets in the workspace and the temp directory",
+			"the host's listeners on loopback stay reachable, " +
+				"and so do Unix sockets in the workspace and the temp directory",
 			"only programs that obey the proxy variables reach a host",
-			"system services are reachable, except the keychain and those that open applications, send Apple events or start jobs",
+			"system services are reachable, except the keychain " +
+				"and those that open applications, send Apple events or start jobs",
 			"a command cannot signal the processes of another",
 			"a token in the repository's own git config can be read",
 		},
@@ -76,7 +78,8 @@ func (p *Plan) seatbeltArgs() []string {
 			profile = append(profile, "(allow file-read-data file-write* "+tree+")",
 				fmt.Sprintf(`(deny file-write-unlink (literal (param "P%d")))`, i))
 			// The system's temp directory holds tmux's sockets and ssh's agent.
-			if p.HidesCredentials() && (r.path == p.sandbox.Temp || p.sandbox.inWorkspace(r.path)) && r.path != "/private/tmp" {
+			ownPlace := r.path == p.sandbox.Temp || p.sandbox.inWorkspace(r.path)
+			if p.HidesCredentials() && ownPlace && r.path != "/private/tmp" {
 				profile = append(profile, "(allow network-outbound (remote unix-socket "+tree+"))")
 			}
 		case readable, protected:

@@ -58,8 +58,9 @@ func (s *Sandbox) settingsFiles() []settingsFile {
 		{path: in(config, "mise", "config.toml")},
 	}
 	// A toolchain has settings of its own beside its bin.
+	beside := []settingsFile{{"etc/npmrc", "npm_config_globalconfig"}, {path: "pip.conf"}, {path: ".condarc"}}
 	for _, bin := range filepath.SplitList(process.Getenv(s.Environ, "PATH")) {
-		for _, file := range []settingsFile{{"etc/npmrc", "npm_config_globalconfig"}, {path: "pip.conf"}, {path: ".condarc"}} {
+		for _, file := range beside {
 			file.path = in(filepath.Dir(bin), file.path)
 			if filepath.IsAbs(bin) && exists(file.path) && !s.inWorkspace(file.path) && !slices.Contains(files, file) {
 				files = append(files, file)
@@ -130,7 +131,8 @@ var (
 		return regexp.MustCompile(`(?im)^\s*(?:` + names + `)\s*[=: ]\s*["']?([~/][^"'\r\n]*)`)
 	})
 	xmlElement = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)<!--.*?-->|<servers[\s>].*?</servers\s*>|<([\w.-]+)\s*>(?:<!\[CDATA\[.*?\]\]>|[^<])*</[\w.-]+\s*>`)
+		return regexp.MustCompile(`(?s)<!--.*?-->|<servers[\s>].*?</servers\s*>|` +
+			`<([\w.-]+)\s*>(?:<!\[CDATA\[.*?\]\]>|[^<])*</[\w.-]+\s*>`)
 	})
 )
 
