@@ -2,8 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"net"
-	"strconv"
 
 	"github.com/belay/belay/internal/workspace"
 	"github.com/belay/belay/policy"
@@ -31,7 +29,7 @@ func spellings(host workspace.Host) []string {
 func fetchOf(name string, port int) policy.Call {
 	return policy.Call{
 		Tool:    "fetch",
-		Subject: net.JoinHostPort(name, strconv.Itoa(port)),
+		Subject: workspace.Host{Name: name, Port: port}.String(),
 		Effects: []policy.Effect{{Kind: policy.Host, Host: name, Port: port}},
 	}
 }

@@ -96,9 +96,9 @@ const (
 	parked             // the command is over, and its loop waits for another
 )
 
-func (s *started) next() *Process {
+func (p *started) next() *Process {
 	return &Process{
-		started: s, exited: make(chan struct{}), copied: make(chan struct{}), killed: make(chan struct{}), done: make(chan struct{}),
+		started: p, exited: make(chan struct{}), copied: make(chan struct{}), killed: make(chan struct{}), done: make(chan struct{}),
 	}
 }
 

@@ -262,7 +262,8 @@ func TestNothingLeaksOverManyCalls(t *testing.T) {
 		}
 		must(w, w.runner.Close())
 		must(w, w.Blobs.Release())
-		equal(w, descriptors(), before)
+		// What an earlier test held may be closed only now.
+		eventually(w, "the descriptors were closed", func() bool { return descriptors() <= before })
 		pending, _ := os.ReadDir(w.PendingDir)
 		equal(w, len(pending), 0)
 	})
