@@ -81,6 +81,8 @@ type Restore struct {
 	Entry    int
 	Time     time.Time
 	Finished bool
+
+	began time.Time // Time is when it finished, if it has
 }
 
 func (h *History) restore(entry int) *Restore {

@@ -142,7 +142,8 @@ func (r *reader) addCall(entry session.Entry, turn *Turn) {
 
 func (r *reader) addRestore(entry session.Entry) {
 	if entry.Restore.Action != session.ActionFinished {
-		r.Restores = append(r.Restores, &Restore{Restore: *entry.Restore, Entry: entry.ID, Time: entry.Time})
+		restore := &Restore{Restore: *entry.Restore, Entry: entry.ID, Time: entry.Time, began: entry.Time}
+		r.Restores = append(r.Restores, restore)
 	} else if begun := r.restore(entry.Restore.Of); begun != nil {
 		begun.Finished = true
 		begun.Time = entry.Time

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/history/planning"
@@ -129,6 +130,7 @@ func (h *History) Rewind(tree planning.Tree, target Target) (Plan, error) {
 		}
 	}
 	planner := tree.Plan(target.Force)
+	planner.Busy = sync.OnceValue(h.busy)
 	for _, changes := range h.Changes {
 		planner.Learn(changes.Changes)
 	}
@@ -278,10 +280,8 @@ func (h *History) takeBack(tree planning.Tree, r *Restore, action string, force 
 		plan.From = h.Log.Leaf()
 	}
 	planner := tree.Plan(force)
-	if ref, ok := h.Log.Find(r.Entry); ok {
-		entry, _ := h.Log.Entry(ref) // it was read before
-		planner.Since = entry.Time
-	}
+	planner.Busy = sync.OnceValue(h.busy)
+	planner.Since = r.began
 	planner.Undo(withoutDoubts(r.Changes))
 	return plan.with(planner, r.Done, r.Undone)
 }

@@ -20,6 +20,8 @@ type repository struct {
 	values map[string]session.GitValue
 	// conflicts are those that the records show by themselves.
 	conflicts []string
+	// comesBack is set if the plan first puts back the files that hold the values.
+	comesBack bool
 }
 
 func (p *Planner) addGit(git session.GitChange, back bool) {
@@ -80,6 +82,7 @@ func (p *Planner) undoCreation(dir string, doubted []session.GitValue) {
 // removeRepository replaces all that was planned in dir with its removal, file
 // by file, which keeps a copy of each.
 func (p *Planner) removeRepository(dir string) {
+	p.disk.walk(dir, func(path string, _ session.State) { p.guardWork(dir, path) })
 	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return fspath.Within(path, dir) })
 	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return fspath.Within(path, dir) })
 	p.disk.walk(dir, func(path string, state session.State) { p.route(path).add(move{from: state}) })
@@ -98,7 +101,7 @@ func (p *Planner) dropRemovedRepositories() {
 			found := p.disk.at(path)
 			changedSince := found.Type != "" && !SameContents(found, p.routes[path].moves[0].from)
 			if strings.HasPrefix(name, "refs/") && !moved && changedSince {
-				p.say(&p.record.Conflicts, dir, name+" has moved since")
+				p.gitConflict(dir, name+" has moved since")
 			}
 		}
 		p.removeRepository(dir)
@@ -110,7 +113,7 @@ func (p *Planner) GuardRepository(name string, known time.Time) {
 	dir := p.Abs(name)
 	p.disk.walk(filepath.Join(dir, "refs"), func(path string, state session.State) {
 		if state.Type == session.TypeFile && state.ModTime > known.Add(time.Millisecond).UnixNano() {
-			p.say(&p.record.Conflicts, dir, filepath.ToSlash(path[len(dir)+1:])+" has moved since")
+			p.gitConflict(dir, nameIn(dir, path)+" has moved since")
 		}
 	})
 }
@@ -156,7 +159,9 @@ func (p *Planner) planGit() {
 				p.say(&p.record.Skipped, dir, "git's state is left, because the repository is no longer there")
 			}
 			continue
-		case Same(p.after(head), p.disk.at(head)) && p.routes[dir] == nil: // else the plan itself brings the repository back
+		case repo.comesBack || p.routes[dir] != nil || !Same(p.after(head), p.disk.at(head)):
+			// The plan itself brings the repository back, so what is on the disk says nothing.
+		default:
 			plan, err := gitstate.Plan(dir, gitstate.Invert(values), p.Blobs)
 			if err != nil {
 				why := "its state is left: " + err.Error()
@@ -172,6 +177,7 @@ func (p *Planner) planGit() {
 			}
 			p.leaveDangling(dir, plan)
 			values = plan.Values
+			p.guardCheckedOut(dir, values)
 		}
 		for _, conflict := range repo.conflicts {
 			p.say(&p.record.Conflicts, dir, conflict)

@@ -26,6 +26,8 @@ type Planner struct {
 	Since time.Time
 	// ObjectsFollow says that git's objects are copied in after planning, as a dry run's are.
 	ObjectsFollow bool
+	// Busy returns when the session was at work. Without it, nothing is known to be someone else's by its time.
+	Busy func() []Span
 
 	disk      *disk
 	routes    map[string]*route
@@ -37,6 +39,8 @@ type Planner struct {
 	unbuilt   int             // files of build output that cannot be put back
 	lostFiles []lostFile
 	record    session.Restore
+
+	gitConflicts map[[2]string]bool // those that have been named, by directory and text
 }
 
 // Plan begins a plan for the tree.
@@ -45,6 +49,7 @@ func (t Tree) Plan(force bool) *Planner {
 		Tree: t, Force: force, Since: time.Now(), disk: newDisk(),
 		routes: map[string]*route{}, repos: map[string]*repository{}, wanted: map[string]session.State{},
 		renames: map[string]string{}, blobs: map[sighting]string{}, doubted: map[string]bool{},
+		gitConflicts: map[[2]string]bool{},
 	}
 	inWorkspace := fspath.Below(t.Dir)
 	p.disk.speller = &fspath.Speller{
@@ -63,6 +68,7 @@ func (p *Planner) add(changes session.Changes, back bool) {
 	files := slices.All(changes.Files)
 	if back {
 		files = slices.Backward(changes.Files) // a path may be listed twice
+		p.makeWayForRepositories(changes.Files)
 	}
 	carriage := carriageOf(changes.Files)
 	written := bytesWritten(changes)
@@ -294,7 +300,6 @@ func (p *Planner) describe(path string, renamed bool) session.Change {
 // writtenInode returns the inode of a file with several names that the changes
 // wrote through. An older one was only linked here, and its other names must not change.
 func (p *Planner) writtenInode(path string) uint64 {
-	const clockTick = 10 * time.Millisecond
 	info := p.disk.infos[path]
 	if r := p.routes[path]; r != nil && r.carries {
 		return 0
