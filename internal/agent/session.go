@@ -84,7 +84,7 @@ func (o *openedSession) followRenamedProject(s *setup.Setup, stored store.Stored
 	was := store.LaunchDir(stored.Path, log.Header)
 	if s.Dir == s.UserHome || !history.CouldBeIn(log, s.Dir) {
 		const message = "session %s ran in %s, which is gone, and its files are not in %s; " +
-			"if that folder was renamed, go there and try again"
+			"if that folder was renamed, go there and try again, or give it its old name back"
 		return "", fmt.Errorf(message, stored.ID, was, s.Dir)
 	}
 	o.notices = append(o.notices, fmt.Sprintf("Session %s ran in %s, which is gone. It now belongs here.", stored.ID, was))

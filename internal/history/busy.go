@@ -7,7 +7,7 @@ import (
 	"github.com/belay/belay/session"
 )
 
-// busy returns the times in which the session may have written in a git directory.
+// busy returns the times in which the session ran a call or a restore, or wrote in a git directory.
 func (h *History) busy() []planning.Span {
 	spans := h.callSpans()
 	for _, changes := range h.Changes {

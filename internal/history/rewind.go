@@ -137,6 +137,7 @@ func (h *History) Rewind(tree planning.Tree, target Target) (Plan, error) {
 	for _, r := range h.Restores {
 		planner.Learn(r.Changes)
 	}
+	h.recallLosses(planner, undo)
 	h.undo(planner, undo)
 	h.redo(planner, redo)
 	for _, call := range h.Calls {
@@ -180,6 +181,48 @@ func (h *History) undo(planner *planning.Planner, all []*Changes) {
 			}
 		}
 	}
+}
+
+// recallLosses tells the planner of the files that earlier rewinds could not put back, and
+// that were still there when the changes to be undone began. Those may have copied them.
+func (h *History) recallLosses(planner *planning.Planner, undo []*Changes) {
+	if len(undo) == 0 {
+		return
+	}
+	lostWith := map[int]map[string]bool{} // by the entry of the changes that were undone, the paths
+	for _, r := range h.Restores {
+		paths := pathsNamed(r.Lost)
+		for _, entry := range r.Undone {
+			lostWith[entry] = paths
+		}
+		for _, entry := range r.Done {
+			delete(lostWith, entry)
+		}
+	}
+	for _, changes := range h.Changes {
+		lost := lostWith[changes.Entry]
+		if len(lost) == 0 || changes.Entry < undo[0].Entry {
+			continue
+		}
+		for _, file := range changes.Files {
+			if lost[strings.ToValidUTF8(file.Path, "?")] {
+				planner.Miss(file)
+			}
+		}
+	}
+}
+
+// pathsNamed returns what may be the paths in notes of the form "PATH: why". A path may hold a colon itself.
+func pathsNamed(notes []string) map[string]bool {
+	paths := map[string]bool{}
+	for _, note := range notes {
+		for i := range note {
+			if strings.HasPrefix(note[i:], ": ") {
+				paths[note[:i]] = true
+			}
+		}
+	}
+	return paths
 }
 
 // lastWrite is when the session last wrote in a git directory.

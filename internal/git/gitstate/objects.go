@@ -19,11 +19,10 @@ import (
 //
 // workspace is where no program is taken from.
 func (r *Restoration) DropDangling(dir, workspace string) (dropped []string) {
-	git, err := exec.LookPath("git")
-	if err != nil || fspath.Within(git, workspace) {
+	o, found := objectsIn(dir, workspace)
+	if !found {
 		return nil // without git there is nobody to have pruned anything
 	}
-	o := objects{git: git, dir: dir, files: filesIn(dir, os.ReadFile)}
 	var all []string
 	for _, value := range r.Values {
 		all = append(all, r.objectsOf(value, o.files)...)
@@ -65,8 +64,11 @@ func (r *Restoration) objectsOf(value session.GitValue, files Files) []string {
 	if value.Name == indexFile {
 		return newInIndex(data, files(indexFile), hashSize(files))
 	}
-	var ids []string
-	for line := range strings.Lines(string(data)) {
+	return idsInLog(data)
+}
+
+func idsInLog(log []byte) (ids []string) {
+	for line := range strings.Lines(string(log)) {
 		if fields := strings.Fields(line); len(fields) >= 2 {
 			ids = append(ids, objectIDs(fields[0], fields[1])...)
 		}
@@ -133,14 +135,31 @@ func (r *Restoration) withoutCachedTrees(value session.GitValue, files Files) se
 type objects struct {
 	git, dir string
 	files    Files
+	env      []string
+}
+
+// objectsIn finds git, unless it lies in the workspace.
+func objectsIn(dir, workspace string) (o objects, found bool) {
+	git, err := exec.LookPath("git")
+	if err != nil || fspath.Within(git, workspace) {
+		return objects{}, false
+	}
+	env := []string{"GIT_ALLOW_PROTOCOL=", "GIT_CONFIG_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1"}
+	return objects{git: git, dir: dir, files: filesIn(dir, os.ReadFile), env: env}, true
 }
 
 // complete reports whether the repository has these objects, and all that they lead to.
 func (o objects) complete(ids []string) bool {
+	return o.lists(ids, "--objects", "--missing=allow-promisor", "--stdin", "--not", "--all")
+}
+
+// lists reports whether `git rev-list` succeeds, given ids as its input.
+func (o objects) lists(ids []string, options ...string) bool {
 	// rev-list starts no hook, filter or pager, and with no protocol allowed it fetches nothing.
 	command := exec.Command(o.git, "--git-dir="+o.dir, "-c", "core.fsmonitor=false", "-c", "core.commitGraph=false",
-		"rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin", "--not", "--all")
-	command.Env = []string{"GIT_ALLOW_PROTOCOL=", "GIT_CONFIG_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1"}
+		"rev-list", "--quiet")
+	command.Args = append(command.Args, options...)
+	command.Env = o.env
 	command.Stdin = strings.NewReader(strings.Join(append(slices.Clone(ids), ""), "\n"))
 	_, refused := errors.AsType[*exec.ExitError](command.Run())
 	return !refused

@@ -82,6 +82,7 @@ func (p *Planner) undoCreation(dir string, doubted []session.GitValue) {
 // removeRepository replaces all that was planned in dir with its removal, file
 // by file, which keeps a copy of each.
 func (p *Planner) removeRepository(dir string) {
+	p.removedRepos = append(p.removedRepos, dir)
 	p.disk.walk(dir, func(path string, _ session.State) { p.guardWork(dir, path) })
 	maps.DeleteFunc(p.routes, func(path string, _ *route) bool { return fspath.Within(path, dir) })
 	maps.DeleteFunc(p.repos, func(path string, _ *repository) bool { return fspath.Within(path, dir) })

@@ -20,7 +20,8 @@ const clockTick = 10 * time.Millisecond
 // Span is a stretch of time.
 type Span struct{ Start, End time.Time }
 
-func (s Span) holds(fileTime time.Time) bool {
+// Holds reports whether a file with this time may have been written in the span.
+func (s Span) Holds(fileTime time.Time) bool {
 	return !fileTime.Before(s.Start.Add(-clockTick)) && !fileTime.After(s.End.Add(time.Millisecond))
 }
 
@@ -29,7 +30,7 @@ func (p *Planner) isOthers(written time.Time) bool {
 	if p.Busy == nil || !written.After(p.Since) {
 		return false
 	}
-	return !slices.ContainsFunc(p.Busy(), func(s Span) bool { return s.holds(written) })
+	return !slices.ContainsFunc(p.Busy(), func(s Span) bool { return s.Holds(written) })
 }
 
 // guardWork makes it a conflict if a file that is to go from the git directory dir holds someone else's work.

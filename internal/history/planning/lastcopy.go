@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,12 +59,37 @@ func bytesWritten(changes session.Changes) (total int64) {
 	return total
 }
 
-// keepLastCopies leaves each file that the plan would remove or overwrite, and that may hold a lost one.
-func (p *Planner) keepLastCopies() {
-	if len(p.lostFiles) == 0 {
+// Miss notes a change that an earlier rewind could not take back, unless its file has been put back by hand.
+func (p *Planner) Miss(file session.Change) {
+	path := p.Abs(file.Path)
+	lost := p.identify(path, file.Before)
+	if !p.covers(file.Path) || lost.Type != session.TypeFile || lost.Blob != "" || lost.Size == 0 {
 		return
 	}
-	suspects := newSuspicion(p.lostFiles)
+	if info, err := os.Lstat(path); err == nil {
+		if found := Describe(info); found.Size == lost.Size && !SameContents(found, file.After) {
+			return
+		}
+	}
+	p.lostEarlier = append(p.lostEarlier, lostFile{path: path, size: lost.Size})
+}
+
+// keepLastCopies leaves each file that the plan would remove or overwrite, and that may hold a lost one.
+func (p *Planner) keepLastCopies() {
+	lost := slices.Concat(p.lostFiles, p.lostEarlier)
+	if len(lost) == 0 {
+		return
+	}
+	suspects := newSuspicion(lost)
+	what := "the last copy of " + strings.ToValidUTF8(p.Name(lost[0].path), "?")
+	if len(lost) > 1 {
+		what += " or of another file that cannot be put back"
+	}
+	for _, dir := range p.removedRepos {
+		if p.keepRepository(dir, suspects) {
+			p.say(&p.record.Skipped, dir, "left, because it may hold "+what)
+		}
+	}
 	renamed := p.renamedPaths()
 	var kept []string
 	for _, path := range slices.Sorted(maps.Keys(p.routes)) {
@@ -76,16 +102,40 @@ func (p *Planner) keepLastCopies() {
 		}
 	}
 	const mostNamed = 20
-	why := "left, because it may be the last copy of " + strings.ToValidUTF8(p.Name(p.lostFiles[0].path), "?")
-	if len(p.lostFiles) > 1 {
-		why += " or of another file that cannot be put back"
-	}
+	why := "left, because it may be " + what
 	for _, path := range kept[:min(len(kept), mostNamed)] {
 		p.say(&p.record.Skipped, path, why)
 	}
 	if len(kept) > mostNamed {
 		p.Leave(plain.Count(len(kept)-mostNamed, "more file") + ": " + why)
 	}
+}
+
+// keepRepository leaves a repository that was to go, if its objects could hold a lost file, and
+// reports whether it did. If another is to take its place, only the objects stay, within that one.
+func (p *Planner) keepRepository(dir string, suspects suspicion) bool {
+	const bestDeflation = 1032 // of zlib, with which git stores a file
+	var objects []string
+	var size int64
+	p.disk.walk(dir, func(path string, found session.State) {
+		if found.Type == session.TypeFile && isObject(nameIn(dir, path)) && p.after(path).Type == "" {
+			objects = append(objects, path)
+			size += found.Size
+		}
+	})
+	if len(objects) == 0 || size < suspects.smallest/bestDeflation {
+		return false
+	}
+	if p.after(filepath.Join(dir, "HEAD")).Type == "" {
+		p.disk.walk(dir, func(path string, _ session.State) { p.leaveAsFound(path) })
+		return true
+	}
+	for _, object := range objects {
+		for path := object; p.after(path).Type == ""; path = filepath.Dir(path) {
+			p.leaveAsFound(path)
+		}
+	}
+	return true
 }
 
 // suspicion is what is known of the lost files.

@@ -40,6 +40,8 @@ type Planner struct {
 	lostFiles []lostFile
 	record    session.Restore
 
+	lostEarlier  []lostFile // by other rewinds
+	removedRepos []string
 	gitConflicts map[[2]string]bool // those that have been named, by directory and text
 }
 
@@ -163,6 +165,7 @@ func (p *Planner) Finish() (session.Restore, error) {
 	}
 	p.guardUnmoved()
 	p.planGit()
+	p.keepShallowEnds()
 	p.list()
 	p.addNotes()
 	p.disk.close()

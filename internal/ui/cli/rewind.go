@@ -47,6 +47,7 @@ func (r *restoreRun) run(s storedSession, options belay.Options, restore restore
 	// The secrets are read first: the restore may take back the settings that name them.
 	report := restoreReport{restoreRun: r}
 	report.redactNames, report.secretsKnown = r.redactorOrWithhold(s.dir)
+	r.nameOtherDirectory(s)
 	unfinished := history.Unfinished(s.Log)
 	if unfinished != nil && r.Preview {
 		r.notice(fmt.Sprintf("this %s was cut short; `belay %[1]s` finishes it", unfinished.Action))
@@ -54,6 +55,12 @@ func (r *restoreRun) run(s storedSession, options belay.Options, restore restore
 	}
 	if r.Preview && (store.InUse(s.Path) || store.Orphaned(s.Path, s.Header)) {
 		return report.print(r.previewFromLog(s))
+	}
+	if unfinished == nil && r.wouldAdopt(s) {
+		// Taking the session over files it here for good, which a refused restore must not do.
+		if plan, err := r.previewFromLog(s); err != nil {
+			return report.print(plan, err)
+		}
 	}
 	ctx, stop := interruptible()
 	defer stop()
@@ -65,6 +72,18 @@ func (r *restoreRun) run(s storedSession, options belay.Options, restore restore
 		restored, err := restore(ctx, agent)
 		return report.print(restored.Restore, err)
 	})
+}
+
+// nameOtherDirectory says where the files are, if not here. A copy of a project looks just like it.
+func (r *restoreRun) nameOtherDirectory(s storedSession) {
+	if _, here, err := place(); err == nil && here != s.dir {
+		r.notice(fmt.Sprintf("session %s belongs to %s, so this %s is of the files there", s.id, s.dir, r.action))
+	}
+}
+
+// wouldAdopt reports whether the run would move a session whose directory is gone to this one, and change files in it.
+func (r *restoreRun) wouldAdopt(s storedSession) bool {
+	return r.action != session.ActionDiscard && store.Orphaned(s.Path, s.Header) && history.CouldBeIn(s.Log, s.dir)
 }
 
 // previewFromLog plans without taking the session over, which is not possible while it is open elsewhere.
