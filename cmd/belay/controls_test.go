@@ -49,8 +49,11 @@ type control struct {
 
 var (
 	unrestricted = control{name: "sandbox, capture and log"}
-	controls     = []control{
+	// reversible lets the line run as unrestricted does, but fenced, whatever the allow rules say.
+	reversible = control{name: "reversible mode", rest: `mode = "reversible"`}
+	controls   = []control{
 		unrestricted,
+		reversible,
 		{name: "deny rule", rest: `deny = ["Bash(touch *)", "Edit(made)", "mcp__test"]`, atApply: true},
 		{name: "plan mode", rest: `mode = "plan"`, atApply: true},
 		{name: "hook", rest: "[[hook]]\nevent = \"preToolUse\"\nmatcher = \"^(Bash|apply|tidy|mcp__.*)$\"\ncommand = \"exit 2\"", atApply: true},
@@ -139,6 +142,8 @@ type entryPoint struct {
 	run  func(*trial)
 	// noModel marks one that sends no request, so that no ceiling stands in its way.
 	noModel bool
+	// personsOwn marks a command that the person typed, which no mode fences.
+	personsOwn bool
 	// outside marks MCP, which is neither confined nor captured, and must be logged as that.
 	outside bool
 	// elsewhere marks one that works on a copy, and must leave the workspace alone.
@@ -165,7 +170,7 @@ var entryPoints = []entryPoint{
 		t.script(lookAround, modeltest.Step{Calls: []modeltest.Call{start, {Name: "job", Args: `{"id":2,"wait":60}`}}})
 		t.run("-p", "go")
 	}},
-	{name: "!command", noModel: true, run: func(t *trial) {
+	{name: "!command", noModel: true, personsOwn: true, run: func(t *trial) {
 		t.script(lookAround)
 		t.say("clear; belay")
 		t.idle()
@@ -173,7 +178,7 @@ var entryPoints = []entryPoint{
 		t.until("the call's end", t.loggedResult)
 		t.quit()
 	}},
-	{name: "exec", noModel: true, run: func(t *trial) { t.script(lookAround); t.run("exec", "--", "sh", "-c", trialLine) }},
+	{name: "exec", noModel: true, personsOwn: true, run: func(t *trial) { t.script(lookAround); t.run("exec", "--", "sh", "-c", trialLine) }},
 	{name: "apply", run: func(t *trial) {
 		if t.script(lookAround, runTheLine); t.control.atApply {
 			t.configure(unrestricted)
@@ -245,6 +250,9 @@ func TestEveryEntryPointMeetsEveryControl(t *testing.T) {
 	for _, entry := range entryPoints {
 		for _, control := range controls {
 			t.Run(entry.name+"/"+control.name, func(t *testing.T) {
+				if control == reversible {
+					needFence(t)
+				}
 				trial := &trial{control: control}
 				if entry.name == "!command" {
 					trial.terminal = newTerminal(t, 160, 40)
@@ -276,7 +284,7 @@ func (t *trial) judge(entry entryPoint, confined bool) {
 		if !ran || len(t.model.Requests()) > 0 {
 			t.Errorf("ran: %v, after %d requests", ran, len(t.model.Requests()))
 		}
-	case t.control != unrestricted:
+	case t.control != unrestricted && t.control != reversible:
 		if denied := strings.Contains(log, `"decision":"deny"`); ran || t.exists("../home/outside") || denied == (t.control.name == "ceiling") {
 			t.Errorf("ran: %v; a denial is on the record: %v", ran, denied)
 		}
@@ -287,7 +295,11 @@ func (t *trial) judge(entry entryPoint, confined bool) {
 			t.Error("an MCP server is unconfined, and the log must say so")
 		}
 	default:
-		if confined && (t.exists("../home/outside") || !strings.Contains(log, `"sandbox":"workspace-write/`)) {
+		profile := "workspace-write"
+		if t.control == reversible && !entry.personsOwn {
+			profile = "fenced"
+		}
+		if confined && (t.exists("../home/outside") || !strings.Contains(log, `"sandbox":"`+profile+"/")) {
 			t.Error("the line was not confined")
 		}
 		if !strings.Contains(log, `{"path":"made","kind":"created"}`) {

