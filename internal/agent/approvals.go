@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/config"
@@ -48,7 +49,7 @@ func (p *approvals) ask(ctx context.Context, question gate.Question) (gate.Answe
 func (p *approvals) remember(rules []policy.Rule) error {
 	rules = slices.Clone(rules)
 	for i := range rules {
-		rules[i].Grant = rules[i].Action == policy.Allow
+		rules[i].Grant = rules[i].Action == policy.Allow && !allowsHostEverywhere(rules[i])
 		rules[i].Source = cmp.Or(rules[i].Source, "prompt")
 	}
 	if err := p.agent.Controls.AddRules(rules...); err != nil {
@@ -63,6 +64,11 @@ func (p *approvals) remember(rules []policy.Rule) error {
 	return nil
 }
 
+// allowsHostEverywhere reports whether a rule belongs in the user's config. Grants hold for one project only.
+func allowsHostEverywhere(rule policy.Rule) bool {
+	return rule.Scope == policy.User && rule.Action == policy.Allow && strings.HasPrefix(rule.Specifier, "domain:")
+}
+
 func (p *approvals) store(rule policy.Rule) error {
 	s := p.agent.setup
 	switch {
@@ -70,6 +76,9 @@ func (p *approvals) store(rule policy.Rule) error {
 		return nil
 	case p.storeRule != nil:
 		return p.storeRule(rule)
+	case s.LoadSettings && allowsHostEverywhere(rule):
+		_, err := config.KeepRule(s.Home.Dir, rule)
+		return err
 	case s.LoadSettings && rule.Grant:
 		return config.Grants{BelayHome: s.Home.Dir, ProjectRoot: s.Settings.ProjectRoot}.Add(rule)
 	}

@@ -18,23 +18,57 @@ import (
 
 // KeepMode sets [permission] mode in the user's config.toml, changing no other byte, and returns that file's path.
 func KeepMode(belayHome string, mode policy.Mode) (string, error) {
+	return editUserFile(belayHome, userEdit{
+		apply:  func(text []byte) ([]byte, error) { return withMode(text, mode), nil },
+		holds:  func(s *Settings) bool { return s.Permission.Mode == mode },
+		byHand: fmt.Sprintf("set mode = %q under [permission]", mode),
+	})
+}
+
+// KeepRule adds a rule to the end of the user's config.toml, changing no other byte, and returns that file's path.
+func KeepRule(belayHome string, rule policy.Rule) (string, error) {
+	same := func(other policy.Rule) bool { return other.String() == rule.String() && other.Action == rule.Action }
+	return editUserFile(belayHome, userEdit{
+		apply: func(text []byte) ([]byte, error) {
+			addition, err := ruleBlock(rule, text)
+			return slices.Concat(text, addition), err
+		},
+		holds:  func(s *Settings) bool { return slices.ContainsFunc(s.Rules, same) },
+		byHand: fmt.Sprintf("add %s by hand", rule),
+	})
+}
+
+// userEdit is a change to the text of the user's config.
+type userEdit struct {
+	apply func(text []byte) ([]byte, error)
+	// holds reports whether settings have what the edit is for.
+	holds  func(*Settings) bool
+	byHand string
+}
+
+// editUserFile writes an edit only if the result reads back as it was meant.
+func editUserFile(belayHome string, edit userEdit) (string, error) {
 	path := filepath.Join(belayHome, "config.toml")
 	return path, locked(belayHome, func() error {
 		text, _, err := readText(path)
 		if err != nil {
 			return err
 		}
-		if _, err := parseUserFile(path, text); err != nil {
+		before, err := parseUserFile(path, text)
+		if err != nil || edit.holds(before) {
 			return err
 		}
 		stored, err := os.ReadFile(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+		changed, err := edit.apply(text)
+		if err != nil {
+			return err
+		}
 		byteOrderMark, isUTF8 := bytes.CutSuffix(stored, text)
-		changed := withMode(text, mode)
-		if settings, err := parseUserFile(path, changed); err != nil || settings.Permission.Mode != mode || !isUTF8 {
-			return fmt.Errorf("%s is written in a form that Belay cannot add to: set mode = %q under [permission]", path, mode)
+		if after, err := parseUserFile(path, changed); err != nil || !edit.holds(after) || !isUTF8 {
+			return fmt.Errorf("%s is written in a form that Belay cannot add to: %s", path, edit.byHand)
 		}
 		return replaceUserFile(path, slices.Concat(byteOrderMark, changed))
 	})

@@ -55,3 +55,22 @@ func TestKeepingAModeWritesThroughALink(t *testing.T) {
 		t.Errorf("the linked file holds %q: %v", text, err)
 	}
 }
+
+func TestAKeptRuleIsAddedOnceAndHoldsInAnyProject(t *testing.T) {
+	home := t.TempDir()
+	const before = "# mine\n[permission]\nallow = ['Read']"
+	if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte(before), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	rule := policy.Rule{Tool: "WebFetch", Specifier: "domain:example.test", Action: policy.Allow}
+	for range 2 {
+		path, err := config.KeepRule(home, rule)
+		if after, _ := os.ReadFile(path); err != nil || !strings.HasPrefix(string(after), before) {
+			t.Fatalf("the file holds %q: %v", after, err)
+		}
+	}
+	settings, err := config.Load(config.Sources{Dir: t.TempDir(), BelayHome: home})
+	if err != nil || len(settings.Rules) != 2 || settings.Rules[1].String() != rule.String() {
+		t.Errorf("%+v: %v", settings, err)
+	}
+}

@@ -81,7 +81,11 @@ func (h *Handle) reportCommand(report workspace.Report) error {
 		h.note(changed)
 		h.remarks = append(h.remarks, h.Redact(changed))
 	}
-	return h.report(report)
+	err := h.report(report)
+	if report.LossPrevented {
+		h.note(`[if that loss is meant, ask the user: send the command again with sandbox_permissions "with_credentials"]`)
+	}
+	return err
 }
 
 // Jobs returns the jobs whose end the model has not seen.

@@ -63,6 +63,8 @@ type Report struct {
 	Touched []session.Touch
 	// Notices say what the sandbox refused, and what could not be captured.
 	Notices []string
+	// LossPrevented says that the command was kept from destroying a file of which no copy can be kept.
+	LossPrevented bool
 }
 
 func reportOf(exit runner.Exit) Report {

@@ -210,7 +210,7 @@ func (w *Workspace) ReadJob(ctx context.Context, id int, stop bool, wait time.Du
 			return JobNews{}, err
 		}
 		news.Report = reportOf(j.process.Wait())
-		news.Notices = append(news.Notices, describeLosses(j.Losses())...)
+		news.addLosses(j.Losses())
 		j.touched.add(news.Touched)
 		news.Touched = j.touched.sorted()
 	}

@@ -10,6 +10,11 @@ import (
 	"github.com/belay/belay/internal/workspace/internal/runner"
 )
 
+func (r *Report) addLosses(losses []runner.Loss) {
+	r.Notices = append(r.Notices, describeLosses(losses)...)
+	r.LossPrevented = slices.ContainsFunc(losses, func(loss runner.Loss) bool { return loss.Prevented })
+}
+
 // describeLosses says which files were changed or removed with no copy kept, and what would help.
 // Files that share a cause share a notice.
 func describeLosses(losses []runner.Loss) []string {

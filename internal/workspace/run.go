@@ -76,7 +76,7 @@ func (c *Change) Run(ctx context.Context, command Command, options RunOptions) (
 
 	exit := process.Wait()
 	ran := Ran{Report: reportOf(exit), Code: exit.Code, TimedOut: exit.TimedOut, Dir: exit.Dir}
-	ran.Notices = append(ran.Notices, describeLosses(process.Losses())...)
+	ran.addLosses(process.Losses())
 	if exit.Survivors {
 		printed.stopShowing()
 		w.jobs.add(running)
@@ -103,7 +103,7 @@ func (c *Change) RunToEnd(ctx context.Context, command Command) (Ran, error) {
 		process.Stop()
 	}
 	ran := Ran{Report: reportOf(exit), Code: exit.Code}
-	ran.Notices = append(ran.Notices, describeLosses(process.Losses())...)
+	ran.addLosses(process.Losses())
 	c.workspace.recorder.recordLater(tracked{tracker: process, owner: c.owner})
 	return ran, nil
 }

@@ -94,6 +94,11 @@ func Offers(request belay.Request, c Circumstances) []Offer {
 			offers = append(offers, Offer{Kind: kind, Remember: rules})
 		}
 	}
+	if AboutHost(request, c.Mode) && c.MayStore {
+		remember(ForProject, policy.Project)
+		remember(Everywhere, policy.User)
+		return offers
+	}
 	if request.Spared && c.MaySwitch {
 		offers = append(offers, Offer{Kind: Reversible, Mode: policy.Reversible})
 	}
@@ -109,6 +114,13 @@ func Offers(request belay.Request, c Circumstances) []Offer {
 		remember(Everywhere, policy.User)
 	}
 	return offers
+}
+
+// AboutHost reports whether a request is the fence's question, which a fetch shares in reversible mode.
+func AboutHost(request belay.Request, mode policy.Mode) bool {
+	fetches := toolview.Of(request.Tool).Kind == toolview.Fetch &&
+		slices.ContainsFunc(request.Suggest, func(rule policy.Rule) bool { return rule.Specifier != "" })
+	return request.Kind == "host" || fetches && mode == policy.Reversible
 }
 
 // RuleNames lists a request's suggested rules.
