@@ -129,7 +129,8 @@ func (q *inquiry) whyNoChanges() string {
 	reason := "plan mode denies whatever can change or send something"
 	if e := q.firstChange(); e != nil && q.mayQuery() {
 		reason += ", and " + q.describe(e) + " is not known to be read-only. " +
-			"Commands such as ls, cat, grep, find, jq, sed -n and git log pass, with their usual options and no variables"
+			"Commands such as ls, cat, grep, find, jq, sed -n and git log pass, " +
+			"with their usual options and no variables"
 	}
 	return reason + ": present a plan with the plan tool to leave it"
 }

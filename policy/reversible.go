@@ -102,7 +102,8 @@ func (q *inquiry) fenceRefuses(e *judged) bool {
 // readsBeyondWorkspace finds a read that, with the home open, could go on into it.
 func (q *inquiry) readsBeyondWorkspace() bool {
 	return slices.ContainsFunc(q.effects, func(e judged) bool {
-		return e.Kind == Read && !q.at.inWorkspace(e.target) && !q.at.scratch(e.target)
+		open := q.at.inWorkspace(e.target) || q.at.scratch(e.target)
+		return e.Kind == Read && (!open || inside(e.target, q.at.home))
 	})
 }
 

@@ -61,7 +61,9 @@ type Gate struct {
 	guards    *guards
 	// repository is the one that the run began in. Any other may be a fenced command's work.
 	repository shell.Repository
-	tempFiles  tempFiles
+	// gitJobs holds the ids of the jobs that a git command left, which may write git's config.
+	gitJobs   sync.Map
+	tempFiles tempFiles
 
 	policy   atomic.Pointer[activePolicy]
 	lastCall atomic.Int64

@@ -47,6 +47,9 @@ func (h *Handle) Run(ctx context.Context, line string, limits Limits) (Ran, erro
 	if ran.Job != 0 {
 		h.gate.jobConnections.Store(ran.Job, hosts)
 	}
+	if ran.Job != 0 && command.GitOnly {
+		h.gate.gitJobs.Store(ran.Job, true)
+	}
 	if err != nil || command.Background {
 		return ran, h.fromWorkspace(err)
 	}

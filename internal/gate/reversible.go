@@ -78,10 +78,15 @@ func (g *Gate) wouldBeSpared(r *request, v verdict) bool {
 // lend returns the line that a remote read runs with the user's credentials, or why it gets none.
 func (g *Gate) lend(effects resolvedEffects) (string, error) {
 	lender := shell.Lender{
-		Repository:  g.repository,
-		Environ:     g.workspace.CommandEnviron(),
-		Writable:    g.writableUnasked,
-		JobsRunning: slices.ContainsFunc(g.workspace.Jobs(), func(job Job) bool { return !job.Ended }),
+		Repository: g.repository,
+		Environ:    g.workspace.CommandEnviron(),
+		Writable:   g.writableUnasked,
+		Background: effects.Background,
+	}
+	for _, job := range g.workspace.Jobs() {
+		_, writesConfig := g.gitJobs.Load(job.ID)
+		lender.JobsRunning = lender.JobsRunning || !job.Ended
+		lender.ConfigInUse = lender.ConfigInUse || !job.Ended && writesConfig
 	}
 	return lender.Lend(effects.Command, effects.line)
 }
@@ -114,10 +119,6 @@ func fence(command workspace.Command, v verdict) workspace.Command {
 	command.FencedWithCredentials = v.RemoteRead
 	// A person who was asked has accepted what cannot be undone.
 	command.PreventLoss = v.Fenced && v.By != byUser
-	// A job would keep its leave to write git's config, which a remote read has to trust.
-	if v.Fenced && command.Background {
-		command.GitOnly = false
-	}
 	return command
 }
 

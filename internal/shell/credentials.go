@@ -22,6 +22,10 @@ type Lender struct {
 	Writable func(path string) bool
 	// JobsRunning says that a fenced command may be changing files at this moment.
 	JobsRunning bool
+	// ConfigInUse says that one of those jobs may write the repository's config.
+	ConfigInUse bool
+	// Background says that the line will run beside later commands.
+	Background bool
 }
 
 // gitSettings keep git from running hooks, and from going into submodules, whose config anyone may have written.
@@ -35,8 +39,9 @@ func WithoutHooks(line string) string {
 }
 
 // configVariables name a program, or a place from which the programs of the table take settings or code.
-const configVariables = "HOME XDG_CONFIG_HOME BASH_ENV LD_PRELOAD LD_LIBRARY_PATH GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM " +
-	"GIT_EXEC_PATH GIT_SSH GIT_ASKPASS SSH_ASKPASS GH_CONFIG_DIR GLAB_CONFIG_DIR KUBECONFIG AWS_CONFIG_FILE"
+const configVariables = "HOME XDG_CONFIG_HOME BASH_ENV LD_PRELOAD LD_LIBRARY_PATH " +
+	"GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_EXEC_PATH GIT_SSH GIT_ASKPASS SSH_ASKPASS " +
+	"GH_CONFIG_DIR GLAB_CONFIG_DIR KUBECONFIG AWS_CONFIG_FILE"
 
 // Lend returns what to run, with the credentials, in place of a line that holds
 // only remote reads and read-only commands. An error says why it must do without them.
@@ -48,6 +53,7 @@ func (l Lender) Lend(line string, analysis Analysis) (string, error) {
 	if err := l.checkVariables(); err != nil {
 		return "", err
 	}
+	l.Background = l.Background || analysis.detaches
 	searchPath := l.searchPath()
 	var commands []*Command
 	for _, e := range analysis.Effects {
@@ -151,19 +157,33 @@ func (l Lender) checkCommand(c *Command, searchPath []string) error {
 		}
 		break
 	}
-	verb, rest := c.gitVerb()
-	hasPrefix := func(prefix string) bool {
-		return slices.ContainsFunc(rest, func(word string) bool { return strings.HasPrefix(word, prefix) })
+	if name == "git" && (l.Background || l.ConfigInUse) {
+		return errors.New("another command could change git's config meanwhile")
 	}
-	entersSubmodules := hasPrefix("--ignore-submodules") || hasPrefix("--dirty") || verb.text != "" && verb.end == 0
-	printsConfig := verb.text == "config"
 	// A toolchain reads files of the project that can name code.
 	_, inTable := readOnlyProgram(name)
 	isToolchain := !inTable && !c.RemoteRead && !listed("git cd find", name)
-	if entersSubmodules || printsConfig || isToolchain || c.followsLinks() {
+	if isToolchain || name == "git" && !c.staysInRepository() || c.followsLinks() {
 		return fmt.Errorf("`%s` is not among the commands that may have them", c.Text)
 	}
 	return nil
+}
+
+// repositoryQueries read git's own data. Those that open the work tree's files, such as grep
+// and blame, are left out: a directory there may be a link into the home.
+const repositoryQueries = "status diff log show shortlog branch tag remote stash reflog describe rev-parse rev-list " +
+	"merge-base cherry show-ref for-each-ref symbolic-ref name-rev diff-tree ls-tree cat-file"
+
+// staysInRepository reports whether a git command keeps out of submodules, and of files that git does not track.
+func (c *Command) staysInRepository() bool {
+	verb, rest := c.gitVerb()
+	leaves := slices.ContainsFunc(rest, func(word string) bool {
+		option, _, _ := strings.Cut(word, "=")
+		// Given a path outside the work tree, git diff compares any two files.
+		outside := rooted(word) || strings.HasPrefix(word, "~") || slices.Contains(strings.Split(word, "/"), "..")
+		return listed("--ignore-submodules --dirty --no-index", option) || verb.text == "diff" && outside
+	})
+	return c.RemoteRead || listed(repositoryQueries, verb.text) && verb.end > 0 && !leaves
 }
 
 // followsLinks reports whether a command goes through the links below a directory, which may lead into the home.
@@ -199,7 +219,7 @@ func (l Lender) checkFiles(analysis Analysis, commands []*Command) error {
 			opensFile = opensFile || !listed("git cd ls test [", current.program())
 		}
 	}
-	if opensFile && (pulls || l.JobsRunning) {
+	if opensFile && (pulls || l.JobsRunning || l.Background) {
 		return errors.New("the line also reads a file that could change meanwhile")
 	}
 	return nil

@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,12 +74,11 @@ func (l Lender) checkRepository(commands []*Command) error {
 			return errors.New("the repository borrows objects from another")
 		}
 	}
-	for _, name := range []string{"objects", "objects/pack", "refs", "config"} {
-		if _, err := os.Readlink(filepath.Join(r.commonDir, name)); err == nil {
-			return fmt.Errorf("the repository's %s is a link", name)
-		}
+	if holdsLink(r.commonDir) || r.gitDir != r.commonDir && holdsLink(r.gitDir) {
+		return errors.New("git's directory holds a link")
 	}
-	config := readSmall(filepath.Join(r.commonDir, "config")) + "\n" + readSmall(filepath.Join(r.gitDir, "config.worktree"))
+	config := readSmall(filepath.Join(r.commonDir, "config"))
+	config += "\n" + readSmall(filepath.Join(r.gitDir, "config.worktree"))
 	var localRemotes []string
 	networkRemotes := 0
 	for key, value := range gitconfig.Settings([]byte(config)) {
@@ -103,6 +103,24 @@ func (l Lender) checkRepository(commands []*Command) error {
 		}
 	}
 	return nil
+}
+
+// holdsLink looks for a link among the files that git will read. Git quotes
+// a line that it cannot parse, so a link could show it the user's secrets.
+func holdsLink(gitDir string) bool {
+	found := false
+	_ = fs.WalkDir(os.DirFS(gitDir), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // what cannot be listed may hold one
+			found = found || !errors.Is(err, fs.ErrNotExist)
+		case !listed("hooks modules worktrees lfs/objects", path):
+			found = found || entry.Type()&fs.ModeSymlink != 0
+		case entry.IsDir():
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found
 }
 
 func (l Lender) startsInRepository(c *Command) bool {

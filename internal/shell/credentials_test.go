@@ -67,6 +67,11 @@ func TestCredentialsAreWithheldWhereAFencedCommandHasASay(t *testing.T) {
 		"git fetch; grep -R key .":                   false,
 		"git fetch; diff -r src api":                 false,
 		"git fetch; git config --list":               false,
+		"git fetch; git grep key":                    false,
+		"git fetch; git diff src/a.go /dev/null":     false,
+		"(sleep 9; git fetch) &":                     false,
+		"gh pr view; (sleep 9; cat README.md) &":     false,
+		"gh run watch 1 &":                           true,
 		"git fetch; go list":                         false,
 		"git fetch; git diff --ignore-submodules=no": false,
 		"gh pr view > /dev/tcp/example.test/80":      false,
@@ -85,6 +90,15 @@ func TestCredentialsAreWithheldWhereAFencedCommandHasASay(t *testing.T) {
 	redirected.Environ = append(redirected.Environ, "KUBECONFIG="+s.ws+"/kube.yaml")
 	if _, err := s.lend(redirected, "kubectl get pods"); err == nil {
 		t.Error("a config in the workspace can name a program")
+	}
+	if err := os.Symlink(s.home+"/.git-credentials", s.ws+"/.git/packed-refs"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.lend(s.lender(), "git fetch"); err == nil {
+		t.Error("git would have quoted the linked file")
+	}
+	if err := os.Remove(s.ws + "/.git/packed-refs"); err != nil {
+		t.Fatal(err)
 	}
 	before := s.lender()
 	write(t, s.ws+"/.git/commondir", "../api/.git")

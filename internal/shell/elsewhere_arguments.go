@@ -65,7 +65,9 @@ func apiCallMayWrite(args []arg) bool {
 	if !callsAPI(programName(args[0].text), args[1:]) {
 		return false
 	}
-	couldBeOption := func(a arg) bool { return a.runTime && !a.certain && (a.splits || strings.HasPrefix(a.text, RunTime)) }
+	couldBeOption := func(a arg) bool {
+		return a.runTime && !a.certain && (a.splits || strings.HasPrefix(a.text, RunTime))
+	}
 	return slices.ContainsFunc(args, couldBeOption) || apiWrites(apiOptions.parse(asValues(args[2:])))
 }
 
@@ -76,7 +78,8 @@ var (
 		"request: data: data-raw: data-binary: data-ascii: data-urlencode: json: form: form-string: upload-file: url: " +
 			"header: output: user: user-agent: referer: max-time: connect-timeout: retry: write-out: proxy: cookie: " +
 			"cookie-jar: dump-header: cacert: cert: key: resolve:"}
-	wgetOptions   = syntaxOf{"O:o:P:T:t:U:", "post-data: post-file: body-data: body-file: method: header: output-document:"}
+	wgetOptions = syntaxOf{"O:o:P:T:t:U:",
+		"post-data: post-file: body-data: body-file: method: header: output-document:"}
 	httpieOptions = syntaxOf{"a:A:o:p:", "auth: auth-type: output: print: session: timeout:"}
 )
 
@@ -86,7 +89,9 @@ func writingMethod(methods []string) bool {
 	})
 }
 
-var graphQLWrite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\b(mutation|subscription)\b`) })
+var graphQLWrite = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(mutation|subscription)\b`)
+})
 
 // apiWrites follows gh: fields make a POST unless a method is given, and GraphQL is a POST whatever it does.
 func apiWrites(p parsed) bool {
@@ -109,7 +114,8 @@ func apiWrites(p parsed) bool {
 
 func curlSends(p parsed) bool {
 	hasData := p.has("-d --data --data-raw --data-binary --data-ascii --data-urlencode") && !p.has("-G --get")
-	return hasData || p.has("--json -F --form --form-string -T --upload-file") || writingMethod(p.valuesOf("-X --request"))
+	hasBody := hasData || p.has("--json -F --form --form-string -T --upload-file")
+	return hasBody || writingMethod(p.valuesOf("-X --request"))
 }
 
 // httpieSends reads [METHOD] URL [ITEM...], where an item with = is data and one with == is part of the URL.

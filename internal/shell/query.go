@@ -51,7 +51,8 @@ func (w *walker) queriesGo(words []string, at dirs) bool {
 	return !slices.ContainsFunc(at, func(dir string) bool { return dir == unknownDir || w.gitRunsPrograms(dir) })
 }
 
-// reachingJQ finds the words with which a jq program reads the environment or other files, though not as a field's name.
+// reachingJQ finds the words with which a jq program reads the environment or other files.
+// A field may have such a name.
 var reachingJQ = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(^|[^.\w]|\.\.)(env|ENV|import|include|modulemeta|get_search_list)\b`)
 })

@@ -42,7 +42,8 @@ var remoteReads = []remoteRead{
 	{"gh/repo/list gh/release/list gh/workflow/list gh/label/list " +
 		"gh/search/issues gh/search/prs gh/search/repos gh/search/code gh/search/commits",
 		syntaxOf{"R:q:t:L:", ghOutput + ghFilters}, printsNoSecret},
-	{"gh/run/view", syntaxOf{"vR:q:t:j:a:", ghOutput + "log log-failed job: attempt: verbose exit-status"}, printsNoSecret},
+	{"gh/run/view", syntaxOf{"vR:q:t:j:a:", ghOutput + "log log-failed job: attempt: verbose exit-status"},
+		printsNoSecret},
 	{"gh/run/watch", syntaxOf{"R:i:", "repo: interval: exit-status compact"}, nil},
 	{"gh/workflow/view", syntaxOf{"yR:r:", "repo: yaml ref:"}, nil},
 	{"gh/auth/status", syntaxOf{"a", "active"}, nil},

@@ -44,7 +44,8 @@ func TestReversibleModeAsksOnlyAboutWhatLeavesTheFence(t *testing.T) {
 	for _, c := range casesIn(t, "reversible.txt") {
 		c.Mode = policy.Reversible
 		if d := s.policy(t, c).Decide(s.fencedCall(c.Tool, c.Subject)); outcome(d) != c.Want {
-			t.Errorf("%q (allow %q, ask %q): want %s, got %s: %s", c.Subject, c.Allow, c.Ask, c.Want, outcome(d), d.Reason)
+			t.Errorf("%q (allow %q, ask %q): want %s, got %s: %s",
+				c.Subject, c.Allow, c.Ask, c.Want, outcome(d), d.Reason)
 		}
 	}
 }

@@ -30,6 +30,8 @@ type Analysis struct {
 	GitOnly  bool // git may change something, and nothing else on the line can
 	Network  bool // it names a program that uses the network
 	Sudo     bool // it names a program that raises privileges
+
+	detaches bool // a part of it may run on after the line has ended
 }
 
 // Analyze parses line as Bash and lists its effects. It reads the file system
@@ -43,7 +45,7 @@ func Analyze(line string, env Env) Analysis {
 		// What was understood still counts, so that a deny stays a deny.
 		w.emit(&Command{Text: line, Forms: [][]string{{line}, {RunTime}}, TooComplex: true})
 	}
-	a := Analysis{Effects: w.effects, Named: w.named, Network: w.network, Sudo: w.sudo}
+	a := Analysis{Effects: w.effects, Named: w.named, Network: w.network, Sudo: w.sudo, detaches: w.detaches}
 	changes := 0
 	for _, e := range w.effects {
 		if e.Kind == Write && e.Via != Guess || e.Runs() && !e.Command.ReadOnly {

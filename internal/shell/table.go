@@ -90,8 +90,8 @@ func readOnlyProgram(name string) (program, bool) {
 	case "date":
 		return known(formatsDate, "uRI?r<f<", "utc iso-8601 rfc-3339: rfc-email date: reference< file<")
 	case "jq":
-		return known(filtersJSON, "acCejMnrRsSf<", "from-file< indent: arg: argjson: raw-output join-output compact-output "+
-			"sort-keys slurp null-input raw-input exit-status tab monochrome-output ascii-output")
+		return known(filtersJSON, "acCejMnrRsSf<", "from-file< indent: arg: argjson: raw-output join-output "+
+			"compact-output sort-keys slurp null-input raw-input exit-status tab monochrome-output ascii-output")
 	case "nl":
 		return known(readsFiles, "b:i:n:s:v:w:", "")
 	case "tac", "rev", "cksum", "md5sum", "sha1sum", "sha256sum", "sha512sum":

@@ -103,6 +103,7 @@ func (w *walker) substitutions(node syntax.Node, at dirs) {
 			stmts = n.Stmts
 		case *syntax.ProcSubst:
 			stmts = n.Stmts
+			w.detaches = true
 		case *syntax.ArithmExp:
 			w.arithmetic(n.X, at)
 			return false

@@ -51,6 +51,7 @@ type walker struct {
 	gitConfigs    map[string]bool
 	gitChanges    int
 	network, sudo bool
+	detaches      bool
 	tooComplex    bool
 	// movedStreams is set once /dev/stdout could be another name for a file.
 	movedStreams bool
@@ -185,6 +186,7 @@ func (w *walker) stmt(s *syntax.Stmt, at dirs) outcome {
 	}
 	switch {
 	case s.Background:
+		w.detaches = true
 		w.sequence.operator("&")
 		return stays(at)
 	case s.Negated:

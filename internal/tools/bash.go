@@ -68,7 +68,8 @@ func (args bashArgs) intent() (gate.Intent, error) {
 		return gate.Intent{}, errors.New("command is empty.")
 	}
 	if !slices.Contains([]string{"", useDefault, requireEscalated, withCredentials}, args.Permissions) {
-		return gate.Intent{}, errors.New(`sandbox_permissions must be "require_escalated" or "with_credentials", or left out.`)
+		return gate.Intent{}, errors.New(
+			`sandbox_permissions must be "require_escalated" or "with_credentials", or left out.`)
 	}
 	return gate.Intent{
 		Subject:         args.Command,

@@ -42,7 +42,8 @@ func TestOffersLeadWithReversibleModeAndAreAtMostThree(t *testing.T) {
 		{belay.Request{Tool: "edit", Spared: true}, policy.Default,
 			[]approval.OfferKind{approval.Reversible, approval.AllEdits, approval.ForProject}},
 		{belay.Request{Tool: "fetch"}, policy.Default, []approval.OfferKind{approval.ForSession, approval.ForProject}},
-		{belay.Request{Tool: "fetch"}, policy.Reversible, []approval.OfferKind{approval.ForProject, approval.Everywhere}},
+		{belay.Request{Tool: "fetch"}, policy.Reversible,
+			[]approval.OfferKind{approval.ForProject, approval.Everywhere}},
 	} {
 		c.request.Suggest = rules
 		circumstances := approval.Circumstances{Mode: c.mode, MaySwitch: true, RulesFit: true, MayStore: true}

@@ -22,6 +22,10 @@ func (u *ui) approve(ctx context.Context, request belay.Request) (belay.Answer, 
 	answers := make(chan belay.Answer, 1)
 	u.post(func() {
 		u.transcript.releaseEditsWithoutChanges()
+		// A job can ask at any moment, also while a command waits for a confirmation.
+		if u.menu != nil && u.menu.cancel != nil {
+			u.menu.cancel()
+		}
 		u.showMenu(question{u, request, answers}.menu())
 		u.ringIfAway()
 	})
@@ -48,11 +52,19 @@ type question struct {
 func (q question) isEdit() bool { return toolview.Of(q.Tool).Kind == toolview.Edit }
 
 func (q question) isCommand() bool {
-	return toolview.Of(q.Tool).Kind == toolview.Command && q.Kind != belay.RequestHost
+	return toolview.Of(q.Tool).Kind == toolview.Command && q.Kind != "host"
+}
+
+// stop is what Esc does. A job's question outlives the turn, so that needs an answer of its own.
+func (q question) stop() {
+	q.ui.interrupt()
+	if q.Kind == "host" {
+		q.answers <- belay.Answer{}
+	}
 }
 
 func (q question) menu() *menu {
-	m := &menu{kind: questionMenu, call: q.Call, cancel: q.ui.interrupt, body: q.body}
+	m := &menu{kind: questionMenu, call: q.Call, cancel: q.stop, body: q.body}
 	no := choice{
 		label:        "No, and say what to do instead",
 		withFeedback: func(feedback string) { q.answers <- belay.Answer{Feedback: feedback} },
@@ -82,8 +94,8 @@ func (q question) menu() *menu {
 
 func (q question) title() string {
 	switch {
-	case q.Kind == belay.RequestHost:
-		return "Let the command reach this host?"
+	case q.Kind == "host":
+		return "Let this command reach " + q.ui.transcript.exactLine(q.Subject) + "?"
 	case q.isCommand():
 		return "Run this command?"
 	case q.isEdit() && strings.HasPrefix(q.Detail, "--- /dev/null"):
@@ -102,6 +114,8 @@ func (q question) body(width int) (lines []string) {
 			lines = append(lines, style.Break(line, width-4)...)
 		}
 		return gutter(lines)
+	case q.Kind == "host":
+		return gutter(style.Break(style.Cyan.Of(t.exact(q.Detail)), width-4))
 	case q.isCommand(): // not highlighted: a lexer that took code for a comment would play it down
 		return gutter(style.Break(style.Cyan.Of(t.exact(q.Subject)), width-4))
 	case q.Subject != "":
@@ -189,6 +203,9 @@ func (q question) waysToAllow() []choice {
 		MayStore: true,
 	}
 	choices := []choice{q.yes("Yes", nil)}
+	if approval.AboutHost(q.Request, circumstances.Mode) {
+		choices[0].label = "Yes, this once"
+	}
 	for _, offer := range approval.Offers(q.Request, circumstances) {
 		var c choice
 		switch offer.Kind {
