@@ -23,7 +23,7 @@ func (u *ui) approve(ctx context.Context, request belay.Request) (belay.Answer, 
 	u.post(func() {
 		u.transcript.releaseEditsWithoutChanges()
 		// A job can ask at any moment, also while a command waits for a confirmation.
-		if u.menu != nil && u.menu.cancel != nil {
+		if u.menu != nil && u.menu.call == 0 && u.menu.cancel != nil {
 			u.menu.cancel()
 		}
 		u.showMenu(question{u, request, answers}.menu())
