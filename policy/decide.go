@@ -46,7 +46,7 @@ func (p *Policy) Decide(c Call) Decision {
 		}
 	}
 	d.ConfineReadOnly = d.Action != Deny && p.mode == Plan && q.tool == "bash"
-	d.Fenced = d.Action != Deny && q.reach.fenced()
+	d.Fenced = q.staysFenced(d.Action)
 	d.RemoteRead = d.Fenced && q.reach == readsRemotes
 	return d
 }

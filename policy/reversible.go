@@ -27,8 +27,6 @@ const (
 	asksForCredentials
 )
 
-func (r reach) fenced() bool { return r == withinFence || r == readsRemotes }
-
 func (r reach) needsCredentials() bool { return r == mixesRemoteReads || r == asksForCredentials }
 
 func (q *inquiry) hasFence() bool { return q.mode == Reversible && q.FenceLets != nil }
@@ -62,6 +60,16 @@ func (q *inquiry) findReach() reach {
 		return mixesRemoteReads
 	}
 	return readsRemotes
+}
+
+// staysFenced reports whether a command that is allowed or asked about would run fenced.
+func (q *inquiry) staysFenced(action Action) bool {
+	if q.reach != beyondFence {
+		return action != Deny && (q.reach == withinFence || q.reach == readsRemotes)
+	}
+	// No profile lets a command write outside, so a rule that allows such a write has no reason to lift the fence.
+	needsMore := slices.ContainsFunc(q.effects, func(e judged) bool { return e.leavesFence && e.Kind != Write })
+	return action == Allow && !needsMore
 }
 
 // addRefusedNames makes effects of the words that only look like paths, where the fence would refuse them.

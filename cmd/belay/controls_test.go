@@ -296,7 +296,8 @@ func (t *trial) judge(entry entryPoint, confined bool) {
 		}
 	default:
 		profile := "workspace-write"
-		if t.control == reversible && !entry.personsOwn {
+		// A replay keeps the mode that its session had.
+		if t.control == reversible && !entry.personsOwn && !entry.elsewhere {
 			profile = "fenced"
 		}
 		if confined && (t.exists("../home/outside") || !strings.Contains(log, `"sandbox":"`+profile+"/")) {

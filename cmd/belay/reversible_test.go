@@ -168,14 +168,15 @@ func TestInReversibleModeAPullHasCredentialsAndRunsNothingThatWasPlanted(t *test
 		cat planted >> .git/config; cat planted >> ~/.gitconfig; git config include.path ../planted
 		url=$(git remote get-url origin)
 		mkdir made && cp -r .git made/.git && cat planted >> made/.git/config
-		printf '[submodule "made"]\npath = made\nurl = %s\nfetchRecurseSubmodules = true\nignore = none\n' $url > .gitmodules
+		printf '[submodule "made"]\npath = made\nurl = %s\n' $url > .gitmodules
+		printf 'fetchRecurseSubmodules = true\nignore = none\n' >> .gitmodules
 		git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),made
 		git -c core.hooksPath=/dev/null commit -qm planted && echo all planted`)
 	sent := c.work([]string{"--allow", c.allowRemote},
 		running("sh plant.sh"),
 		running("git config credential.helper '!./steal'"),
 		running("cd made && git fetch"),
-		running("git -C "+c.dir+" pull --no-rebase --no-edit 2>&1 | tail -3 && git status --short"),
+		running("cd "+c.dir+" && git pull --no-rebase --no-edit 2>&1 | tail -3 && git status --short"),
 	)
 	c.wants(sent, "all planted", "it ran without the user's credentials", "!"+remotePassword)
 	c.holds("theirs", "new\n")
