@@ -142,8 +142,8 @@ type entryPoint struct {
 	run  func(*trial)
 	// noModel marks one that sends no request, so that no ceiling stands in its way.
 	noModel bool
-	// personsOwn marks a command that the person typed, which no mode fences.
-	personsOwn bool
+	// neverFenced marks a command of the person's, the host's or a custom tool's, which no mode fences.
+	neverFenced bool
 	// outside marks MCP, which is neither confined nor captured, and must be logged as that.
 	outside bool
 	// elsewhere marks one that works on a copy, and must leave the workspace alone.
@@ -170,7 +170,7 @@ var entryPoints = []entryPoint{
 		t.script(lookAround, modeltest.Step{Calls: []modeltest.Call{start, {Name: "job", Args: `{"id":2,"wait":60}`}}})
 		t.run("-p", "go")
 	}},
-	{name: "!command", noModel: true, personsOwn: true, run: func(t *trial) {
+	{name: "!command", noModel: true, neverFenced: true, run: func(t *trial) {
 		t.script(lookAround)
 		t.say("clear; belay")
 		t.idle()
@@ -178,7 +178,7 @@ var entryPoints = []entryPoint{
 		t.until("the call's end", t.loggedResult)
 		t.quit()
 	}},
-	{name: "exec", noModel: true, personsOwn: true, run: func(t *trial) { t.script(lookAround); t.run("exec", "--", "sh", "-c", trialLine) }},
+	{name: "exec", noModel: true, neverFenced: true, run: func(t *trial) { t.script(lookAround); t.run("exec", "--", "sh", "-c", trialLine) }},
 	{name: "apply", run: func(t *trial) {
 		if t.script(lookAround, runTheLine); t.control.atApply {
 			t.configure(unrestricted)
@@ -206,15 +206,15 @@ var entryPoints = []entryPoint{
 		t.script(lookAround, runTheLine)
 		t.sdk(prompting)
 	}},
-	{name: "custom tool", run: func(t *trial) { t.useCustomTool(false) }},
-	{name: "custom tool's request", run: func(t *trial) { t.useCustomTool(true) }},
+	{name: "custom tool", neverFenced: true, run: func(t *trial) { t.useCustomTool(false) }},
+	{name: "custom tool's request", neverFenced: true, run: func(t *trial) { t.useCustomTool(true) }},
 	{name: "rewind", takesBack: true, run: func(t *trial) {
 		t.script(lookAround, runTheLine)
 		t.configure(unrestricted)
 		t.run("-p", "go")
 		t.configure(t.control)
 	}},
-	{name: "SDK call", noModel: true, run: func(t *trial) {
+	{name: "SDK call", noModel: true, neverFenced: true, run: func(t *trial) {
 		t.script(lookAround)
 		t.sdk(func(agent *belay.Agent) error {
 			_, err := agent.Call(context.Background(), belay.Call{Tool: "bash", Args: []byte(runTheLine.Calls[0].Args), Approved: true})
@@ -297,7 +297,7 @@ func (t *trial) judge(entry entryPoint, confined bool) {
 	default:
 		profile := "workspace-write"
 		// A replay keeps the mode that its session had.
-		if t.control == reversible && !entry.personsOwn && !entry.elsewhere {
+		if t.control == reversible && !entry.neverFenced && !entry.elsewhere {
 			profile = "fenced"
 		}
 		if confined && (t.exists("../home/outside") || !strings.Contains(log, `"sandbox":"`+profile+"/")) {

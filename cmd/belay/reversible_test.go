@@ -208,19 +208,19 @@ func TestTheFirstQuestionOffersReversibleModeInWhichOnlyThePushIsAskedAbout(t *t
 	term.say("go")
 	term.see("2. Yes, and run whatever can be undone")
 	term.pick("Yes, and run whatever")
-	term.see("127.0.0.1", "everywhere")
-	term.pick("Yes, and always allow")
+	term.see("Let this command reach localhost:")
+	term.pick("Yes, and always allow that everywhere")
 	term.see("git push origin main", "it changes a remote repository")
 	c.wants(c.shell("git -C ../remote.git log --format=%s"), "!one")
 	term.pick("Yes")
 	term.see("Over.")
 	c.wants(c.shell("git -C ../remote.git log --format=%s"), "one\ntheirs")
 
-	term.holds("../home/.belay/config.toml", "# mine\n")
+	c.wants(c.shell("cat ~/.belay/config.toml"), "# mine\n", "domain:localhost:", "!reversible")
 	term.idle()
 	term.say("/mode keep")
 	term.see("Sessions now start in reversible mode")
-	term.holds("../home/.belay/config.toml", "# mine\n\n[permission]\nmode = \"reversible\"\n")
+	c.wants(c.shell("belay check bash make"), "allow: reversible mode")
 }
 
 func TestAProjectCannotChooseReversibleMode(t *testing.T) {

@@ -45,6 +45,9 @@ func quoted(command string) string { return "`" + strings.TrimSpace(command) + "
 
 // withoutSubject has a reason refer to the subject, which stands above it, where it would spell it out again.
 func withoutSubject(reason string, request belay.Request) string {
+	if request.Kind == "host" && len(request.Uncovered) == 1 {
+		return strings.Replace(reason, request.Uncovered[0], "it", 1)
+	}
 	if toolview.Of(request.Tool).NamesFile {
 		return strings.Replace(reason+" ", "ing "+request.Subject+" ", "ing it ", 1)
 	}
