@@ -136,26 +136,38 @@ func (q *inquiry) coverBeyondFence(e *judged) *Decision {
 
 // blameWhatLeavesFence has a question show the parts that the fence would stop, and not the rest of the line.
 func (q *inquiry) blameWhatLeavesFence(d *Decision, lacking []*judged) {
-	var parts []string
-	var first *judged
+	var leaving []*judged
+	takesOthersAlong := false
 	for _, e := range lacking {
-		if text := q.describe(e); e.leavesFence && !slices.Contains(parts, text) {
-			parts = append(parts, text)
-			if first == nil {
-				first = e
-			}
+		if e.leavesFence {
+			leaving = append(leaving, e)
+		} else if e.Kind == run {
+			takesOthersAlong = true
 		}
 	}
-	switch {
-	case first == nil:
+	// A grant for make, given beside a push, would run the model's code with the credentials from then on.
+	if onlyGit := q.Line != nil && q.Line.GitOnly; takesOthersAlong && !onlyGit {
+		d.Suggest = nil
+	}
+	if len(leaving) == 0 {
 		d.Reason = "this line runs with your credentials, and no rule allows " + d.Uncovered[0]
 		return
-	case first.Kind == run:
-		d.Reason = parts[0] + " acts beyond the fence, and no rule allows that"
-	default:
-		d.Reason = parts[0] + " is closed to fenced commands, and no rule allows that"
 	}
-	d.Uncovered = parts
+	d.Uncovered = nil
+	for _, e := range leaving {
+		if text := q.describe(e); !slices.Contains(d.Uncovered, text) {
+			d.Uncovered = append(d.Uncovered, text)
+		}
+	}
+	d.Reason = d.Uncovered[0] + " is closed to fenced commands"
+	if leaving[0].Kind == run {
+		d.Reason = d.Uncovered[0] + " acts beyond the fence"
+	}
+	if takesOthersAlong {
+		d.Reason += ", so the whole line would run with your credentials"
+	} else {
+		d.Reason += ", and no rule allows that"
+	}
 }
 
 // coveredWithCredentials decides a line that would run with the user's credentials, though nothing in it

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/belay/belay/internal/fspath"
 	"github.com/belay/belay/internal/setup"
@@ -160,12 +159,8 @@ func (h *Handle) closedToFence() func(path string) bool {
 
 // lasting says what a request may do that no rewind takes back, or returns "" if there is nothing.
 func (r *request) lasting(v verdict) string {
-	line := r.effects.line
-	if command := line.Lasting(); command != nil {
-		if strings.TrimSpace(r.effects.Command) == command.Text {
-			return "it " + string(command.Consequence)
-		}
-		return "`" + command.Name() + "` " + string(command.Consequence)
+	if consequence := r.effects.line.Consequence(); consequence != "" {
+		return "it " + string(consequence)
 	}
 	leavesFence := v.mode == policy.Reversible && r.effects.WithCredentials
 	switch {

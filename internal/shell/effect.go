@@ -1,7 +1,5 @@
 package shell
 
-import "strings"
-
 // RunTime stands for text that is only known when the line runs, in the Path
 // of an [Effect] and in the Forms of a [Command].
 const RunTime = "\x00"
@@ -70,17 +68,6 @@ type Command struct {
 	words []arg
 	// at is where it may start.
 	at dirs
-}
-
-// Name is the command's first words, enough to tell it from the others on its line.
-func (c *Command) Name() string {
-	words := strings.Fields(c.Text)
-	for i, word := range words {
-		if i == 3 || i > 1 && strings.ContainsAny(word[:1], `-"'$`) {
-			return strings.Join(words[:i], " ")
-		}
-	}
-	return c.Text
 }
 
 // A Spelling is a text that an allow pattern may match, provided that the

@@ -68,8 +68,8 @@ func TestAQuestionShowsThePartThatLeavesTheFence(t *testing.T) {
 	s := newSite(t)
 	p := s.policy(t, testCase{Mode: policy.Reversible})
 	d := p.Decide(s.fencedCall("bash", "make && git commit -m x && git push origin main"))
-	if got := fmt.Sprint(d.Uncovered); got != "[`git push origin main`]" {
-		t.Errorf("it shows %s", got)
+	if got := fmt.Sprint(d.Uncovered); got != "[`git push origin main`]" || d.Suggest != nil {
+		t.Errorf("it shows %s, and offers %v", got, d.Suggest)
 	}
 }
 

@@ -57,14 +57,14 @@ func Analyze(line string, env Env) Analysis {
 	return a
 }
 
-// Lasting returns the first command that is known to act where no rewind reaches, or nil.
-func (a Analysis) Lasting() *Command {
+// Consequence returns that of the first command that is known to act where no rewind reaches, or "".
+func (a Analysis) Consequence() Consequence {
 	for _, e := range a.Effects {
 		if e.Kind == Run && e.Command.Consequence != "" {
-			return e.Command
+			return e.Command.Consequence
 		}
 	}
-	return nil
+	return ""
 }
 
 // Quote joins argv into a line that runs exactly those words.
