@@ -65,8 +65,8 @@ var goCache = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(dir))
 })
 
-// condition adds [race]; [root]; [sandbox], which holds if commands can be confined here; and
-// [overlay], which holds if bubblewrap can also give them a dry run.
+// condition adds [race]; [root]; [sandbox], which holds if commands can be confined here; [fence], if
+// they can be fenced; and [overlay], which holds if bubblewrap can also give them a dry run.
 func condition(name string) (bool, error) {
 	if name == "race" {
 		return underRaceDetector, nil
@@ -74,7 +74,8 @@ func condition(name string) (bool, error) {
 	if name == "root" {
 		return os.Geteuid() == 0, nil
 	}
-	flag, known := map[string]string{"sandbox": "--sandbox=workspace-write", "overlay": "--dry-run"}[name]
+	flags := map[string]string{"sandbox": "--sandbox=workspace-write", "fence": "--sandbox=fenced", "overlay": "--dry-run"}
+	flag, known := flags[name]
 	if !known {
 		return false, fmt.Errorf("unknown condition %q", name)
 	}

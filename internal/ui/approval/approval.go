@@ -45,7 +45,7 @@ func quoted(command string) string { return "`" + strings.TrimSpace(command) + "
 
 // withoutSubject has a reason refer to the subject, which stands above it, where it would spell it out again.
 func withoutSubject(reason string, request belay.Request) string {
-	if request.Kind == "host" && len(request.Uncovered) == 1 {
+	if request.Kind == belay.RequestHost && len(request.Uncovered) == 1 {
 		return strings.Replace(reason, request.Uncovered[0], "it", 1)
 	}
 	if toolview.Of(request.Tool).NamesFile {
@@ -113,9 +113,6 @@ func Offers(request belay.Request, c Circumstances) []Offer {
 	if c.MayStore {
 		remember(ForProject, policy.Project)
 	}
-	if c.MayStore && request.Kind == belay.RequestHost {
-		remember(Everywhere, policy.User)
-	}
 	return offers
 }
 
@@ -123,7 +120,7 @@ func Offers(request belay.Request, c Circumstances) []Offer {
 func AboutHost(request belay.Request, mode policy.Mode) bool {
 	fetches := toolview.Of(request.Tool).Kind == toolview.Fetch &&
 		slices.ContainsFunc(request.Suggest, func(rule policy.Rule) bool { return rule.Specifier != "" })
-	return request.Kind == "host" || fetches && mode == policy.Reversible
+	return request.Kind == belay.RequestHost || fetches && mode == policy.Reversible
 }
 
 // RuleNames lists a request's suggested rules.

@@ -52,13 +52,13 @@ type question struct {
 func (q question) isEdit() bool { return toolview.Of(q.Tool).Kind == toolview.Edit }
 
 func (q question) isCommand() bool {
-	return toolview.Of(q.Tool).Kind == toolview.Command && q.Kind != "host"
+	return toolview.Of(q.Tool).Kind == toolview.Command && q.Kind != belay.RequestHost
 }
 
 // stop is what Esc does. A job's question outlives the turn, so that needs an answer of its own.
 func (q question) stop() {
 	q.ui.interrupt()
-	if q.Kind == "host" {
+	if q.Kind == belay.RequestHost {
 		q.answers <- belay.Answer{}
 	}
 }
@@ -94,7 +94,7 @@ func (q question) menu() *menu {
 
 func (q question) title() string {
 	switch {
-	case q.Kind == "host":
+	case q.Kind == belay.RequestHost:
 		return "Let this command reach " + q.ui.transcript.exactLine(q.Subject) + "?"
 	case q.isCommand():
 		return "Run this command?"
@@ -114,7 +114,7 @@ func (q question) body(width int) (lines []string) {
 			lines = append(lines, style.Break(line, width-4)...)
 		}
 		return gutter(lines)
-	case q.Kind == "host":
+	case q.Kind == belay.RequestHost:
 		return gutter(style.Break(style.Cyan.Of(t.exact(q.Detail)), width-4))
 	case q.isCommand(): // not highlighted: a lexer that took code for a comment would play it down
 		return gutter(style.Break(style.Cyan.Of(t.exact(q.Subject)), width-4))
