@@ -46,7 +46,7 @@ func TestAChangeOfCaseIsRewoundWhereTheFileSystemFoldsIt(t *testing.T) {
 				w := newWorld(t)
 				w.configure(fmt.Sprintf("[undo]\ncapture = %q", mechanism))
 				var err error
-				w.Dir, err = os.MkdirTemp(mounted, "ws")
+				w.Dir, err = os.MkdirTemp(mounted, "ws") //nolint:usetesting // it must lie on the mounted file system
 				must(t, err)
 				w.write("Readme.md", "readme")
 				w.write("Comp/Inner.txt", "inner")
