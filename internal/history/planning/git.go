@@ -96,15 +96,14 @@ func (p *Planner) dropRemovedRepositories() {
 		if r == nil || filepath.Base(head) != "HEAD" || filepath.Base(dir) != ".git" || p.goal(head).Type != "" {
 			continue
 		}
-		for _, path := range slices.Sorted(maps.Keys(p.routes)) {
-			name := strings.TrimPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/")
+		p.disk.walk(filepath.Join(dir, "refs"), func(path string, found session.State) {
+			name := nameIn(dir, path)
 			moved := p.repos[dir] != nil && p.repos[dir].values[name].Name != ""
-			found := p.disk.at(path)
-			changedSince := found.Type != "" && !SameContents(found, p.routes[path].moves[0].from)
-			if strings.HasPrefix(name, "refs/") && !moved && changedSince {
+			asRecorded := p.routes[path] != nil && SameContents(found, p.routes[path].moves[0].from)
+			if found.Type != session.TypeDir && !moved && !asRecorded {
 				p.gitConflict(dir, name+" has moved since")
 			}
-		}
+		})
 		p.removeRepository(dir)
 	}
 }
