@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/model"
 	"github.com/belay/belay/model/modeltest"
+	"github.com/belay/belay/policy"
 )
 
 func isSummaryRequest(request model.Request) bool { return len(request.Tools) == 0 }
@@ -95,5 +96,20 @@ func TestOddUsageNeitherStopsNorRepeatsCompaction(t *testing.T) {
 				t.Errorf("spent %+v", spent)
 			}
 		})
+	}
+}
+
+func TestTheModeIsStillKnownAfterASummary(t *testing.T) {
+	w := newWorld(t)
+	w.Mode = policy.Plan
+	agent := w.openWith(func(model.Request) modeltest.Step { return say("Notes.") })
+	for range 2 {
+		w.prompt(agent, "look")
+		w.prompt(agent, "look again")
+		must(t, agent.Compact(t.Context(), ""))
+	}
+	w.prompt(agent, "go on")
+	if told := strings.Count(textOf(w.lastRequest()), "Plan mode is on"); told != 1 {
+		t.Errorf("the model is told of the mode %d times", told)
 	}
 }

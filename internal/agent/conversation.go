@@ -105,7 +105,7 @@ func (c *conversation) deliver(entries []session.Entry) error {
 	if note := modeNote(c.knownMode, mode); note != "" {
 		entries = append(entries, contextEntry(loop.Note(note)))
 	}
-	c.knownMode = mode
+	c.setKnownMode(mode)
 	for _, entry := range entries {
 		if err := c.loop.Add(entry); err != nil {
 			return err
@@ -115,6 +115,11 @@ func (c *conversation) deliver(entries []session.Entry) error {
 		}
 	}
 	return nil
+}
+
+func (c *conversation) setKnownMode(mode policy.Mode) {
+	c.knownMode = mode
+	c.loop.Standing = modeNote("", mode)
 }
 
 const reversibleNote = "Reversible mode is on: edits and commands run unasked, and commands are fenced, " +

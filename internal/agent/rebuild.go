@@ -101,14 +101,14 @@ func (c *conversation) recallInstructionsAndWords(log *session.Log, own []sessio
 	c.controls.branchChanged()
 	c.loop.System = ""
 	c.latestSystem = ""
-	c.knownMode = ""
+	c.setKnownMode("")
 	for entry, err := range log.Entries(session.Only(own, session.TypeSettings, session.TypePrompt, session.TypeContext)) {
 		switch {
 		case err != nil:
 		case entry.Type == session.TypeSettings:
 			c.latestSystem = cmp.Or(entry.Settings.System, c.latestSystem)
 			c.loop.System = cmp.Or(c.loop.System, c.latestSystem)
-			c.knownMode = policy.Mode(entry.Settings.Mode)
+			c.setKnownMode(policy.Mode(entry.Settings.Mode))
 			if c.knownMode == policy.Reversible {
 				c.toolbox.fenced.Store(true)
 			}

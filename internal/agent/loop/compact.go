@@ -56,6 +56,9 @@ func (l *Loop) Compact(ctx context.Context, focus string) error {
 		return err
 	}
 	opening := NoteOn(summaryPreface, summary)
+	if l.Standing != "" {
+		opening.Blocks = append(opening.Blocks, Note(l.Standing).Blocks...)
+	}
 	if words := latestInstructions(older, room/8); len(words) > 0 {
 		opening.Blocks = append(opening.Blocks, model.Block{Type: model.Text, Text: marked(instructionsMark)})
 		opening.Blocks = append(opening.Blocks, words...)

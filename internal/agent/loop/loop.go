@@ -29,6 +29,8 @@ type Loop struct {
 	Client
 	Host
 	System string
+	// Standing is a note that a summary must not lose. It may be empty.
+	Standing string
 
 	messages []model.Message
 	weight   int
