@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -36,11 +37,12 @@ func TestAHostIsAskedAboutInTheTerminalAndLogged(t *testing.T) {
 	term.needFence()
 	term.start("--sandbox fenced --allow Bash --allow Edit")
 	term.say("go")
-	term.see("Let the command reach this host?", host, "in this project", "everywhere", "enter confirms")
+	question := "Let this command reach " + host + "?"
+	term.see(question, "in this project", "everywhere", "enter confirms")
 	term.say("not that one")
 	term.until("the model hears the refusal", func() bool { return strings.Contains(term.all(), "not that one") })
-	term.see("Let the command reach this host?", "enter confirms")
-	term.pick("Yes, and allow WebFetch")
+	term.see(question, "enter confirms")
+	term.pick("Yes, and always allow WebFetch")
 	term.see("Over.")
 	term.heard("the fence refused " + host)
 	term.holds("page.txt", "page\npage\n")
@@ -49,6 +51,13 @@ func TestAHostIsAskedAboutInTheTerminalAndLogged(t *testing.T) {
 	const logged = `"hosts":[{"host":"localhost","port":%s,"decision":%q`
 	term.mentions(term.outputOf("log", "--json"), fmt.Sprintf(logged, port, "deny"), fmt.Sprintf(logged, port, "allow"))
 	term.mentions(term.outputOf("log"), host+": denied by user", host+": allowed by grant")
+	report := filepath.Join(t.TempDir(), "report.html")
+	term.outputOf("export", "--html", report)
+	page, err := os.ReadFile(report)
+	if err != nil {
+		t.Fatal(err)
+	}
+	term.mentions(string(page), host+": denied by user", host+": allowed by grant")
 }
 
 func TestAnEditorIsAskedAboutAHost(t *testing.T) {
