@@ -86,7 +86,8 @@ func (p *commandPattern) names(word string) bool {
 		}
 		at += i
 		end := at + len(word)
-		if (at == 0 || strings.IndexByte(edges, p.text[at-1]) >= 0) && (end == len(p.text) || strings.IndexByte(edges, p.text[end]) >= 0) {
+		if (at == 0 || strings.IndexByte(edges, p.text[at-1]) >= 0) &&
+			(end == len(p.text) || strings.IndexByte(edges, p.text[end]) >= 0) {
 			return true
 		}
 	}
@@ -96,7 +97,10 @@ func (p *commandPattern) names(word string) bool {
 func (p *commandPattern) stops(e *subject) bool {
 	for i, text := range e.forms {
 		if e.command.Sequence {
-			if slices.ContainsFunc(p.sequences, func(s sequencePattern) bool { return s.match(text, len(e.command.Forms[i]) == 1) }) {
+			if slices.ContainsFunc(
+				p.sequences,
+				func(s sequencePattern) bool { return s.match(text, len(e.command.Forms[i]) == 1) },
+			) {
 				return true
 			}
 		} else if p.whole.match(text) || slices.ContainsFunc(p.floating, func(f floatingOptions) bool { return f.match(e.command.Forms[i]) }) {
@@ -117,7 +121,8 @@ func (p *commandPattern) couldStop(e *subject) bool {
 			}
 		case len(p.sequences) > 0 && !e.unparsed():
 			// An operator never comes out of a run-time word.
-		case p.whole.couldMatch(text), slices.ContainsFunc(p.floating, func(f floatingOptions) bool { return f.rest.couldMatch(text) }):
+		case p.whole.couldMatch(text),
+			slices.ContainsFunc(p.floating, func(f floatingOptions) bool { return f.rest.couldMatch(text) }):
 			return true
 		}
 	}
@@ -199,7 +204,8 @@ func takeOption(option []glob, words []string, taken []bool) bool {
 // takeLetters finds -rf in "-fr" or "-r -f", for programs whose short options combine.
 func takeLetters(option []glob, words []string, taken []bool) bool {
 	short := func(w string) bool {
-		return len(w) > 1 && w[0] == '-' && !strings.ContainsFunc(w[1:], func(c rune) bool { return c == '-' || !isNameRune(c) })
+		return len(w) > 1 && w[0] == '-' &&
+			!strings.ContainsFunc(w[1:], func(c rune) bool { return c == '-' || !isNameRune(c) })
 	}
 	combines := []string{"rm", "git", "cp", "mv", "ln", "chmod", "chown", "chgrp", "rsync"}
 	if len(option) != 1 || len(option[0]) != 1 || !short(option[0][0]) || !slices.Contains(combines, words[0]) {
@@ -238,7 +244,10 @@ func newSequencePatterns(pattern string) []sequencePattern {
 	var patterns []sequencePattern
 	for _, parts := range readings {
 		text := strings.Join(parts, boundary)
-		s := sequencePattern{line: newGlob(boundary + text + boundary), within: newGlob("*" + boundary + text + boundary + "*")}
+		s := sequencePattern{
+			line:   newGlob(boundary + text + boundary),
+			within: newGlob("*" + boundary + text + boundary + "*"),
+		}
 		for _, part := range parts {
 			s.parts = append(s.parts, newGlob(part))
 		}

@@ -40,7 +40,8 @@ func (p *Policy) Decide(c Call) Decision {
 	q.reach = q.findReach()
 	d := q.decide()
 	if d.Action == Ask && p.mode == DontAsk {
-		d.Action, d.Reason = Deny, d.Reason+"; dontAsk mode denies instead of asking"
+		d.Action = Deny
+		d.Reason = d.Reason + "; dontAsk mode denies instead of asking"
 		if d.Rule == nil {
 			d.By = byMode
 		}
@@ -154,9 +155,17 @@ func (q *inquiry) denied() (Decision, bool) {
 		switch e := &q.effects[i]; {
 		case !e.isPath(), e.onlyNamed:
 		case q.at.private(e.path, e.Kind) || q.at.private(e.target, e.Kind):
-			return Decision{Action: Deny, By: byBuiltin, Reason: q.describe(e) + " is denied: Belay's home is closed to tools"}, true
+			return Decision{
+				Action: Deny,
+				By:     byBuiltin,
+				Reason: q.describe(e) + " is denied: Belay's home is closed to tools",
+			}, true
 		case e.Kind == Write && e.via == "" && !q.at.inWorkspace(e.target) && !q.at.scratch(e.target):
-			return Decision{Action: Deny, By: byBuiltin, Reason: q.describe(e) + " is denied: it is outside the workspace; add its directory with --add-dir"}, true
+			return Decision{
+				Action: Deny,
+				By:     byBuiltin,
+				Reason: q.describe(e) + " is denied: it is outside the workspace; add its directory with --add-dir",
+			}, true
 		}
 	}
 	return Decision{}, false
@@ -165,13 +174,23 @@ func (q *inquiry) denied() (Decision, bool) {
 // alwaysAsked finds what only a person may approve, in any mode.
 func (q *inquiry) alwaysAsked() (Decision, bool) {
 	if q.Escalated {
-		return Decision{Action: Ask, By: byBuiltin, Reason: "leaving the sandbox always needs approval", Uncovered: []string{"leaving the sandbox"}}, true
+		return Decision{
+			Action:    Ask,
+			By:        byBuiltin,
+			Reason:    "leaving the sandbox always needs approval",
+			Uncovered: []string{"leaving the sandbox"},
+		}, true
 	}
 	var asked []*judged
 	for i := range q.effects {
 		switch e := &q.effects[i]; {
 		case e.Kind == run && e.command.TooComplex:
-			return Decision{Action: Ask, By: byBuiltin, Reason: "the command is too long or too deeply nested to check", Uncovered: []string{"the whole command"}}, true
+			return Decision{
+				Action:    Ask,
+				By:        byBuiltin,
+				Reason:    "the command is too long or too deeply nested to check",
+				Uncovered: []string{"the whole command"},
+			}, true
 		case e.removes && (q.at.vital(e.path) || q.at.vital(e.target)):
 			return q.ask(e, "would take the workspace or the home directory with it"), true
 		case e.winner != nil && e.winner.Action == Ask:
@@ -195,7 +214,12 @@ func (q *inquiry) alwaysAsked() (Decision, bool) {
 }
 
 func (q *inquiry) ask(e *judged, why string) Decision {
-	return Decision{Action: Ask, By: byBuiltin, Reason: q.describe(e) + " needs approval: it " + why, Uncovered: []string{q.describe(e)}}
+	return Decision{
+		Action:    Ask,
+		By:        byBuiltin,
+		Reason:    q.describe(e) + " needs approval: it " + why,
+		Uncovered: []string{q.describe(e)},
+	}
 }
 
 // doubt finds a deny or ask rule that a run-time word could come to match.
@@ -206,8 +230,10 @@ func (q *inquiry) doubt() (*judged, *compiled) {
 			continue
 		}
 		for _, c := range q.rules.stoppers {
-			if c.command.couldStop(&e.subject) && winner(append(slices.Clip(e.matching), c), q.precedence).Action != Allow {
-				return e, best(q.rules.stoppers, func(c *compiled) bool { return c.command.couldStop(&e.subject) }, bySeverity)
+			if c.command.couldStop(&e.subject) &&
+				winner(append(slices.Clip(e.matching), c), q.precedence).Action != Allow {
+				couldStop := func(c *compiled) bool { return c.command.couldStop(&e.subject) }
+				return e, best(q.rules.stoppers, couldStop, bySeverity)
 			}
 		}
 	}
@@ -217,7 +243,8 @@ func (q *inquiry) doubt() (*judged, *compiled) {
 func (q *inquiry) covered() Decision {
 	if e, c := q.doubt(); c != nil {
 		d := q.ruled(Ask, c, q.describe(e)+" holds a word known only at run time, and so could match the")
-		d.Uncovered, d.Classify = []string{q.describe(e)}, q.mode == Auto
+		d.Uncovered = []string{q.describe(e)}
+		d.Classify = q.mode == Auto
 		return d
 	}
 	if q.reach.needsCredentials() {

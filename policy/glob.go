@@ -19,11 +19,13 @@ func (g glob) match(text string) bool {
 	if !ok {
 		return false
 	}
-	if text, ok = strings.CutSuffix(text, g[len(g)-1]); !ok {
+	text, ok = strings.CutSuffix(text, g[len(g)-1])
+	if !ok {
 		return false
 	}
 	for _, part := range g[1 : len(g)-1] {
-		if _, text, ok = strings.Cut(text, part); !ok {
+		_, text, ok = strings.Cut(text, part)
+		if !ok {
 			return false
 		}
 	}
@@ -38,7 +40,9 @@ func (g glob) couldMatch(text string) bool {
 		return g.match(text)
 	case len(g) == 1:
 		// A run-time word may also vanish, and its blank with it.
-		return glob(strings.Split(strings.ReplaceAll(text, " "+shell.RunTime, shell.RunTime), shell.RunTime)).match(g[0])
+		return glob(
+			strings.Split(strings.ReplaceAll(text, " "+shell.RunTime, shell.RunTime), shell.RunTime),
+		).match(g[0])
 	}
 	head, tail, end := text[:first], text[last+1:], g[len(g)-1]
 	return (strings.HasPrefix(head, g[0]) || strings.HasPrefix(g[0], head)) &&

@@ -27,7 +27,8 @@ func compile(r Rule, at *places) *compiled {
 		if !strings.ContainsAny(text, wildcards) {
 			return exact
 		}
-		return 2 + len(strings.TrimSuffix(text, ":*")) - strings.Count(strings.TrimSuffix(text, ":*"), "*") + strings.Count(text, ":*")
+		pattern := strings.TrimSuffix(text, ":*")
+		return 2 + len(pattern) - strings.Count(pattern, "*") + strings.Count(text, ":*")
 	}
 	if c.tool == "mcptool" {
 		c.tool = mcpPrefix + strings.TrimPrefix(strings.ToLower(cmp.Or(r.Specifier, "*")), mcpPrefix)
@@ -45,13 +46,17 @@ func compile(r Rule, at *places) *compiled {
 	case r.bare():
 		c.specificity = 1
 	case c.tool == "bash", c.tool == credentialsTool:
-		c.command, c.specificity = newCommandPattern(r.Specifier, r.Action), measure(squeeze(r.Specifier), "*")
+		c.command = newCommandPattern(r.Specifier, r.Action)
+		c.specificity = measure(squeeze(r.Specifier), "*")
 	case readTool(c.tool) || c.tool == "edit" || c.tool == "write":
-		c.path, c.specificity = newPathPattern(r, at), measure(r.Specifier, "*?[")
+		c.path = newPathPattern(r, at)
+		c.specificity = measure(r.Specifier, "*?[")
 	case c.tool == "fetch":
 		host, _ := hostPattern(r)
-		c.name, c.specificity = newGlob(host), measure(host, "*")
-		if c.port = hostPort(r); c.port != 0 {
+		c.name = newGlob(host)
+		c.specificity = measure(host, "*")
+		c.port = hostPort(r)
+		if c.port != 0 {
 			c.specificity++
 		}
 	default:
@@ -59,7 +64,8 @@ func compile(r Rule, at *places) *compiled {
 		if c.tool == "skill" {
 			name = strings.TrimSuffix(strings.TrimSuffix(name, ":*"), " *")
 		}
-		c.name, c.specificity = newGlob(name), measure(name, "*")
+		c.name = newGlob(name)
+		c.specificity = measure(name, "*")
 	}
 	return c
 }
@@ -87,7 +93,8 @@ func (c *compiled) matches(e *subject, at *places) bool {
 			return false
 		}
 		if c.Action == Allow {
-			return !strings.Contains(e.path, shell.RunTime) && c.path.match(e.path, at) && (e.target == e.path || c.path.match(e.target, at))
+			return !strings.Contains(e.path, shell.RunTime) && c.path.match(e.path, at) &&
+				(e.target == e.path || c.path.match(e.target, at))
 		}
 		return c.path.match(e.path, at) || e.target != e.path && c.path.match(e.target, at)
 	case c.name == nil:
@@ -121,7 +128,8 @@ func (c *compiled) matchesHost(host string) bool {
 	}
 	// In an allow only a leading "*." spans dots, or example.* would approve example.evil.org.
 	pattern := strings.Join(c.name, "*")
-	return c.Action != Allow || strings.Count(host, ".") == strings.Count(pattern, ".") || len(c.name) == 2 && strings.HasPrefix(pattern, "*.")
+	return c.Action != Allow || strings.Count(host, ".") == strings.Count(pattern, ".") ||
+		len(c.name) == 2 && strings.HasPrefix(pattern, "*.")
 }
 
 // An index holds rules by the effects that they can match.
@@ -134,7 +142,8 @@ func (x *index) add(c *compiled) {
 	switch {
 	case c.command != nil:
 		program := c.command.program()
-		if prefix, ok := strings.CutSuffix(c.command.text, ":*"); ok && c.Action == Allow && !strings.ContainsAny(prefix, " *") {
+		prefix, ok := strings.CutSuffix(c.command.text, ":*")
+		if ok && c.Action == Allow && !strings.ContainsAny(prefix, " *") {
 			program = prefix
 		}
 		x.byProgram[program] = append(x.byProgram[program], c)

@@ -81,7 +81,9 @@ func (p *places) inWorkspace(name string) bool {
 
 // scratch reports whether name is in the temp directory and belongs to nothing else.
 func (p *places) scratch(name string) bool {
-	return inside(p.temp, name) && !strings.Contains(name, shell.RunTime) && !insideAny(p.workspace, name) && !inside(p.home, name) && !inside(p.belay, name)
+	return inside(p.temp, name) && !strings.Contains(name, shell.RunTime) && !insideAny(p.workspace, name) &&
+		!inside(p.home, name) &&
+		!inside(p.belay, name)
 }
 
 // private reports whether name is Belay's own, and so closed to this kind of effect.
@@ -90,12 +92,17 @@ func (p *places) private(name string, kind Kind) bool {
 		return false
 	}
 	// A readable folder that holds Belay's home does not open it.
-	return kind != Read || !slices.ContainsFunc(p.readable, func(dir string) bool { return dir != p.belay && inside(p.belay, dir) && inside(dir, name) })
+	return kind != Read ||
+		!slices.ContainsFunc(
+			p.readable,
+			func(dir string) bool { return dir != p.belay && inside(p.belay, dir) && inside(dir, name) },
+		)
 }
 
 // vital reports whether removing name takes the root, the home directory or a workspace with it.
 func (p *places) vital(name string) bool {
-	return name == "/" || inside(name, p.home) || slices.ContainsFunc(p.workspace, func(dir string) bool { return inside(name, dir) })
+	return name == "/" || inside(name, p.home) ||
+		slices.ContainsFunc(p.workspace, func(dir string) bool { return inside(name, dir) })
 }
 
 func (p *places) protected(name string) bool {
@@ -104,7 +111,8 @@ func (p *places) protected(name string) bool {
 	if inner, ok := below(p.dir, name); ok && !p.protectedName(path.Base(p.dir)) && !strings.Contains(p.dir, "/.git/") {
 		rest = inner
 	}
-	return strings.Contains(name+"/", "/.config/fish/") || slices.ContainsFunc(strings.Split(rest, "/"), p.protectedName)
+	return strings.Contains(name+"/", "/.config/fish/") ||
+		slices.ContainsFunc(strings.Split(rest, "/"), p.protectedName)
 }
 
 func (p *places) protectedName(name string) bool {
@@ -150,15 +158,18 @@ func newPathPattern(r Rule, at *places) *pathPattern {
 	case strings.HasPrefix(text, "//"):
 		base = "/"
 	case text == "~" || strings.HasPrefix(text, "~/"):
-		base, text = at.home, text[1:]
+		base = at.home
+		text = text[1:]
 	case strings.HasPrefix(text, "/"):
-		if base = at.clean(r.Base); base == "" {
+		base = at.clean(r.Base)
+		if base == "" {
 			base = at.project
 		}
 	default:
 		cleaned := path.Clean(text)
 		climbs := cleaned == "." || cleaned == ".." || strings.HasPrefix(cleaned, "../")
-		anyDepth = !climbs && (r.Action != Allow || !strings.Contains(strings.TrimRight(text, "/"), "/") || strings.HasPrefix(text, "**/"))
+		anyDepth = !climbs &&
+			(r.Action != Allow || !strings.Contains(strings.TrimRight(text, "/"), "/") || strings.HasPrefix(text, "**/"))
 	}
 	p := &pathPattern{}
 	if anyDepth {
@@ -188,7 +199,8 @@ func (p *pathPattern) add(name string) {
 	if strings.ContainsAny(name, `*?[\`) {
 		s.pattern = strings.ReplaceAll(name, "[!", "[^")
 		head, tail := name[:strings.IndexAny(name, `*?[\`)], name[strings.LastIndexAny(name, `*?[]\`)+1:]
-		if literal = head; len(tail) > len(head) {
+		literal = head
+		if len(tail) > len(head) {
 			literal = tail
 		}
 	}
@@ -222,7 +234,8 @@ func (p *pathPattern) matchBelow(rest string) bool {
 	for i < len(p.segments) {
 		if p.segments[i].text == "**" {
 			i++
-			star, starRest = i, rest
+			star = i
+			starRest = rest
 			continue
 		}
 		if rest == "" {
@@ -231,12 +244,14 @@ func (p *pathPattern) matchBelow(rest string) bool {
 		name, after, _ := strings.Cut(rest, "/")
 		switch {
 		case p.segments[i].match(name):
-			i, rest = i+1, after
+			i = i + 1
+			rest = after
 		case star < 0:
 			return false
 		default:
 			_, starRest, _ = strings.Cut(starRest, "/")
-			i, rest = star, starRest
+			i = star
+			rest = starRest
 		}
 	}
 	return true

@@ -46,7 +46,8 @@ func New(cfg Config) (*Policy, error) {
 	p := &Policy{mode: Default, precedence: cfg.Precedence, autoAllow: cfg.AutoAllow, at: newPlaces(cfg)}
 	if cfg.Mode != "" {
 		var err error
-		if p.mode, err = ParseMode(string(cfg.Mode)); err != nil {
+		p.mode, err = ParseMode(string(cfg.Mode))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +78,9 @@ func New(cfg Config) (*Policy, error) {
 // Match reports whether rule matches a call: a deny or ask any part of it, an
 // allow all of it. Only the directories and FoldCase of cfg are used.
 func Match(cfg Config, rule Rule, c Call) bool {
-	cfg.Mode, cfg.Precedence, cfg.Rules = "", "", []Rule{rule}
+	cfg.Mode = ""
+	cfg.Precedence = ""
+	cfg.Rules = []Rule{rule}
 	p, err := New(cfg)
 	if err != nil {
 		return false
@@ -94,7 +97,8 @@ func (p *Policy) Winner(c Call) (Rule, bool) {
 	whole := true
 	for _, e := range p.inquire(c).effects {
 		counts := e.needsCover() && e.via == ""
-		if whole = whole && (e.winner != nil || !counts); e.winner != nil && (counts || e.winner.Action != Allow) {
+		whole = whole && (e.winner != nil || !counts)
+		if e.winner != nil && (counts || e.winner.Action != Allow) {
 			winners = append(winners, e.winner)
 		}
 	}

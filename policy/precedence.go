@@ -18,8 +18,9 @@ func nearness(s Scope) int {
 func best(rules []*compiled, keep func(*compiled) bool, order func(a, b *compiled) int) *compiled {
 	var top *compiled
 	for _, c := range rules {
-		if keep(c) && (top == nil || cmp.Or(order(c, top), c.specificity-top.specificity, nearness(c.Scope)-nearness(top.Scope),
-			strings.Compare(describeRule(top.Rule), describeRule(c.Rule))) > 0) {
+		if keep(c) &&
+			(top == nil || cmp.Or(order(c, top), c.specificity-top.specificity, nearness(c.Scope)-nearness(top.Scope),
+				strings.Compare(describeRule(top.Rule), describeRule(c.Rule))) > 0) {
 			top = c
 		}
 	}
@@ -45,7 +46,8 @@ func winner(rules []*compiled, precedence Precedence) *compiled {
 	if precedence == ByScope && top != nil && top.Action == Allow {
 		allow := top
 		top = cmp.Or(best(rules, func(c *compiled) bool {
-			return c.Action == Deny && c.specificity >= allow.specificity || c.Action == Ask && c.Scope == Managed && !allow.Grant
+			return c.Action == Deny && c.specificity >= allow.specificity ||
+				c.Action == Ask && c.Scope == Managed && !allow.Grant
 		}, bySeverity), top)
 	}
 	return top

@@ -40,7 +40,8 @@ func ParseRule(text string, action Action) (Rule, error) {
 		if !closed {
 			return Rule{}, fmt.Errorf("rule %q must end with \")\": write Tool or Tool(specifier)", text)
 		}
-		if r.Specifier = unescape(strings.TrimSpace(inner)); r.Specifier == "" {
+		r.Specifier = unescape(strings.TrimSpace(inner))
+		if r.Specifier == "" {
 			return Rule{}, fmt.Errorf("rule %q has an empty specifier: write %s to match every call", text, r.Tool)
 		}
 	}
@@ -97,7 +98,8 @@ func (r Rule) check() error {
 	if r.Scope != "" && r.Scope != Session && r.Scope != Project && r.Scope != User && r.Scope != Managed {
 		return fmt.Errorf("unknown scope %q: use session, project, user or managed", r.Scope)
 	}
-	if r.Tool == "" || strings.ContainsFunc(r.Tool, func(c rune) bool { return !isNameRune(c) && c != '*' && c != '.' }) {
+	if r.Tool == "" ||
+		strings.ContainsFunc(r.Tool, func(c rune) bool { return !isNameRune(c) && c != '*' && c != '.' }) {
 		return errors.New("a rule is written Tool or Tool(specifier), such as Bash(git status)")
 	}
 	if canonicalTool(r.Tool) == credentialsTool && (r.bare() || r.Action != Allow) {
@@ -118,7 +120,8 @@ func (r Rule) check() error {
 			return errors.New("a port is a number from 1 to 65535, as in WebFetch(domain:localhost:5432)")
 		}
 	case !builtinTool(tool) && tool != "mcptool" && tool != credentialsTool:
-		return fmt.Errorf("%s takes no specifier: those that do are Bash, Read, Edit, Write, Grep, Glob, LS, WebFetch, WebSearch, MCPTool, Agent and Skill", r.Tool)
+		return fmt.Errorf("%s takes no specifier: those that do are Bash, Read, Edit, Write, Grep, Glob, LS, "+
+			"WebFetch, WebSearch, MCPTool, Agent and Skill", r.Tool)
 	}
 	return nil
 }
@@ -129,7 +132,8 @@ func isNameRune(c rune) bool {
 
 // canonicalTool maps every spelling of a tool to the name that the model uses.
 func canonicalTool(name string) string {
-	switch name = strings.ToLower(name); name {
+	name = strings.ToLower(name)
+	switch name {
 	case "task":
 		return "agent"
 	case "multiedit":
@@ -145,7 +149,8 @@ func canonicalTool(name string) string {
 }
 
 func builtinTool(tool string) bool {
-	return readTool(tool) || freeTool(tool) || tool == "bash" || tool == "edit" || tool == "write" || tool == "fetch" || tool == "websearch"
+	return readTool(tool) || freeTool(tool) || tool == "bash" || tool == "edit" || tool == "write" || tool == "fetch" ||
+		tool == "websearch"
 }
 
 func readTool(tool string) bool {

@@ -68,7 +68,8 @@ func newSubject(tool string, e Effect, at *places) subject {
 func lineSubject(tool string, e shell.Effect, at *places) subject {
 	if e.Kind != shell.Run {
 		s := newSubject(tool, Effect{Kind: Kind(e.Kind), Path: e.Path, Target: e.Target}, at)
-		s.via, s.removes = e.Via, e.Removes
+		s.via = e.Via
+		s.removes = e.Removes
 		return s
 	}
 	s := subject{Effect: Effect{Kind: run}, tool: tool, command: e.Command}

@@ -19,7 +19,8 @@ func (q *inquiry) explain(d *Decision, lacking []*judged) {
 			named[text] = true
 			d.Uncovered = append(d.Uncovered, text)
 		}
-		if !sound || slices.ContainsFunc(d.Suggest, func(r Rule) bool { return compile(r, &q.at).matches(&e.subject, &q.at) }) {
+		if !sound ||
+			slices.ContainsFunc(d.Suggest, func(r Rule) bool { return compile(r, &q.at).matches(&e.subject, &q.at) }) {
 			continue
 		}
 		var rule Rule
@@ -55,10 +56,13 @@ func (q *inquiry) suggest(e *judged) (Rule, bool) {
 	}
 	wholeTool := q.tool == "websearch" || e.Kind == use && !builtinTool(q.tool)
 	parsed, err := ParseRule(r.String(), Allow)
-	if err != nil || parsed.Specifier != r.Specifier || parsed.bare() && !wholeTool || strings.ContainsAny(r.String(), "\n\r") || strings.Contains(r.Tool, "*") {
+	if err != nil || parsed.Specifier != r.Specifier || parsed.bare() && !wholeTool ||
+		strings.ContainsAny(r.String(), "\n\r") ||
+		strings.Contains(r.Tool, "*") {
 		return Rule{}, false
 	}
-	parsed.Scope, parsed.Grant = Project, true
+	parsed.Scope = Project
+	parsed.Grant = true
 	return parsed, compile(parsed, &q.at).matches(&e.subject, &q.at)
 }
 

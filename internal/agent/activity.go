@@ -49,7 +49,11 @@ func newActivity() *activity {
 
 // enter begins a piece of work. nested says that other work is waiting for the caller.
 // leave ends it, and runs last before a Close can go on.
-func (a *activity) enter(ctx context.Context, kind workKind, nested bool) (_ context.Context, leave func(last func()), _ error) {
+func (a *activity) enter(
+	ctx context.Context,
+	kind workKind,
+	nested bool,
+) (_ context.Context, leave func(last func()), _ error) {
 	nested = nested || ctx.Value(directCallKey{a}) != nil
 	ctx, cancel := context.WithCancel(ctx)
 	untie := context.AfterFunc(a.life, cancel)

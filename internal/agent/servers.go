@@ -67,7 +67,13 @@ func startServers(s *setup.Setup, chosen map[string]config.MCPServer, openURL fu
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(keys, name)
 	})
-	options := mcp.Options{Home: s.Home.Dir, Dir: s.Dir, Version: version.String(), Environ: withoutKeys, OpenURL: openURL}
+	options := mcp.Options{
+		Home:    s.Home.Dir,
+		Dir:     s.Dir,
+		Version: version.String(),
+		Environ: withoutKeys,
+		OpenURL: openURL,
+	}
 	return servers{mcp.Start(all, options)}
 }
 

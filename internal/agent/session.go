@@ -87,7 +87,10 @@ func (o *openedSession) followRenamedProject(s *setup.Setup, stored store.Stored
 			"if that folder was renamed, go there and try again, or give it its old name back"
 		return "", fmt.Errorf(message, stored.ID, was, s.Dir)
 	}
-	o.notices = append(o.notices, fmt.Sprintf("Session %s ran in %s, which is gone. It now belongs here.", stored.ID, was))
+	o.notices = append(
+		o.notices,
+		fmt.Sprintf("Session %s ran in %s, which is gone. It now belongs here.", stored.ID, was),
+	)
 	return s.Home.Move(stored.Path, log.Header, s.Dir)
 }
 
@@ -95,9 +98,16 @@ func (o *openedSession) checkFits(choice SessionChoice, s *setup.Setup) error {
 	header := o.log.Header
 	switch {
 	case o.log.Path != s.Home.Path(s.Dir, header.ID):
-		return fmt.Errorf("session %s belongs to %s; resume it from there", header.ID, store.LaunchDir(o.log.Path, header))
+		return fmt.Errorf(
+			"session %s belongs to %s; resume it from there",
+			header.ID,
+			store.LaunchDir(o.log.Path, header),
+		)
 	case choice.DryRun && !header.DryRun:
-		return fmt.Errorf("session %s is not a dry run and cannot become one; start a new session with --dry-run", header.ID)
+		return fmt.Errorf(
+			"session %s is not a dry run and cannot become one; start a new session with --dry-run",
+			header.ID,
+		)
 	case header.DryRun && !choice.DryRun:
 		o.notices = append(o.notices, "This session is a dry run, and stays one. `belay apply` lands its changes.")
 	}

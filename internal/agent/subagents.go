@@ -63,7 +63,8 @@ func (s subAgents) delegate(ctx context.Context, parent *gate.Caller, call int, 
 // roleLists reports whether a role's file gives it a tool: by name, by its MCP server, or by listing none.
 func roleLists(role config.Agent, tool string) bool {
 	return role.Tools == nil || slices.ContainsFunc(role.Tools, func(listed string) bool {
-		namesServer := strings.HasPrefix(listed, "mcp__") && strings.HasPrefix(tool, strings.TrimSuffix(listed, "__*")+"__")
+		namesServer := strings.HasPrefix(listed, "mcp__") &&
+			strings.HasPrefix(tool, strings.TrimSuffix(listed, "__*")+"__")
 		return listed == tool || namesServer
 	})
 }
@@ -83,7 +84,8 @@ func (s subAgents) modelFor(role config.Agent) (loop.Model, error) {
 		return a.models.connect(role.Model)
 	case provider == "anthropic": // Claude Code's files say "haiku"; the catalogue has the newest first
 		for _, info := range model.Catalog() {
-			if info.Name == "anthropic/"+role.Model || strings.HasPrefix(info.Name, "anthropic/claude-"+role.Model+"-") {
+			if info.Name == "anthropic/"+role.Model ||
+				strings.HasPrefix(info.Name, "anthropic/claude-"+role.Model+"-") {
 				return a.models.connect(info.Name)
 			}
 		}

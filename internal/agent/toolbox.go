@@ -28,7 +28,10 @@ type Toolbox struct {
 func (t *Toolbox) gather(s *setup.Setup, choice ToolChoice, g *gate.Gate) ([]string, error) {
 	t.extensions = g.FindExtensions()
 	t.fixed = append(tools.Core(), tools.Agent(t.extensions.Agents))
-	offered := slices.DeleteFunc(slices.Clone(t.extensions.Skills), func(skill config.Skill) bool { return skill.Manual })
+	offered := slices.DeleteFunc(
+		slices.Clone(t.extensions.Skills),
+		func(skill config.Skill) bool { return skill.Manual },
+	)
 	if len(offered) > 0 {
 		t.fixed = append(t.fixed, tools.Skill(offered))
 	}
@@ -44,7 +47,10 @@ func (t *Toolbox) gather(s *setup.Setup, choice ToolChoice, g *gate.Gate) ([]str
 			return strings.EqualFold(tool.Name(), custom.Name())
 		})
 		if custom.Name() == "" || taken {
-			return nil, fmt.Errorf("the custom tool %q must come from tool.New, and have a name of its own", custom.Name())
+			return nil, fmt.Errorf(
+				"the custom tool %q must come from tool.New, and have a name of its own",
+				custom.Name(),
+			)
 		}
 		t.fixed = append(t.fixed, custom)
 	}

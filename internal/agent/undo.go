@@ -15,7 +15,10 @@ import (
 
 // Rewind takes the files and the conversation back.
 func (a *Agent) Rewind(ctx context.Context, target history.Target, preview bool) (history.Plan, error) {
-	return a.restore(ctx, func(ctx context.Context) (gate.Restored, error) { return a.gate.Rewind(ctx, target, preview) })
+	return a.restore(
+		ctx,
+		func(ctx context.Context) (gate.Restored, error) { return a.gate.Rewind(ctx, target, preview) },
+	)
 }
 
 // Redo takes the last rewind back.
@@ -141,7 +144,8 @@ func (a *Agent) answerRewoundCalls() error {
 			result.Text = "The user rewound the session to the middle of this sub-agent's work. " +
 				"What it had changed until then stays."
 		}
-		if _, err := a.log.Append(session.Entry{Type: session.TypeResult, Body: session.Body{Result: result}}); err != nil {
+		entry := session.Entry{Type: session.TypeResult, Body: session.Body{Result: result}}
+		if _, err := a.log.Append(entry); err != nil {
 			return err
 		}
 	}

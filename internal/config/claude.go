@@ -33,13 +33,16 @@ func (f *layer) claude(data []byte) error {
 				f.claudeEvent(event)
 			}
 		case "disableAllHooks":
-			f.changes = append(f.changes, change{line: n.line, what: fmt.Sprint("disableAllHooks = ", n.isTrue()), apply: func(*Settings) {
-				if f.scope == policy.Managed {
-					f.hooksOff.managed = n.isTrue()
-				} else {
-					f.hooksOff.other = n.isTrue()
-				}
-			}})
+			f.changes = append(
+				f.changes,
+				change{line: n.line, what: fmt.Sprint("disableAllHooks = ", n.isTrue()), apply: func(*Settings) {
+					if f.scope == policy.Managed {
+						f.hooksOff.managed = n.isTrue()
+					} else {
+						f.hooksOff.other = n.isTrue()
+					}
+				}},
+			)
 		}
 	}
 	return nil
@@ -87,7 +90,11 @@ func (f *layer) claudePermission(n *node) error {
 				f.skip(item, "the missing directory %s", item.text())
 				continue
 			}
-			f.loosen(item.line, "add "+dir+" to the workspace", func(s *Settings) { s.Permission.AdditionalDirs = append(s.Permission.AdditionalDirs, dir) })
+			f.loosen(
+				item.line,
+				"add "+dir+" to the workspace",
+				func(s *Settings) { s.Permission.AdditionalDirs = append(s.Permission.AdditionalDirs, dir) },
+			)
 		}
 	}
 	return nil
@@ -101,7 +108,8 @@ func (f *layer) claudeRule(n *node, action policy.Action) error {
 	rule, err := policy.ParseRule(text, action)
 	server, _, _ := strings.Cut(strings.TrimPrefix(name, "mcp__"), "__")
 	switch {
-	case toolErr != nil && strings.HasPrefix(name, "mcp__"), toolErr == nil && !tool.Builtin() && (!hasSpecifier || strings.HasSuffix(text, ")")):
+	case toolErr != nil && strings.HasPrefix(name, "mcp__"),
+		toolErr == nil && !tool.Builtin() && (!hasSpecifier || strings.HasSuffix(text, ")")):
 		f.skip(n, "%s (no such tool)", text)
 	case action == policy.Allow && (err != nil || strings.Contains(server, "*")):
 		f.skip(n, "the allow %q (unreadable or too wide)", text)
@@ -130,9 +138,16 @@ func (f *layer) claudeEvent(n *node) {
 		}
 		for _, handler := range group.get("hooks").all() {
 			h := hook.Hook{
-				Event: event, Matcher: matcher.text(), Command: handler.get("command").text(), Args: handler.get("args").texts(),
-				Timeout: seconds(handler.get("timeout").number()), Async: handler.get("async").isTrue() || handler.get("asyncRewake").isTrue(),
-				Imported: true, Strict: handler.get("onFailure").text() == "block",
+				Event:   event,
+				Matcher: matcher.text(),
+				Command: handler.get("command").text(),
+				Args:    handler.get("args").texts(),
+				Timeout: seconds(
+					handler.get("timeout").number(),
+				),
+				Async:    handler.get("async").isTrue() || handler.get("asyncRewake").isTrue(),
+				Imported: true,
+				Strict:   handler.get("onFailure").text() == "block",
 			}
 			var unreadable error
 			if condition := handler.get("if").text(); condition != "" {

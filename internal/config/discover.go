@@ -63,7 +63,14 @@ func newSkill(name, path string, matter frontmatter.Document) (string, Skill) {
 	}
 	firstLine, _, _ := strings.Cut(matter.Body, "\n")
 	description := cmp.Or(matter.Description, strings.TrimLeft(firstLine, "# "))
-	return name, Skill{Name: name, Description: description, Dir: dir, Path: path, Body: matter.Body, Manual: matter.Manual}
+	return name, Skill{
+		Name:        name,
+		Description: description,
+		Dir:         dir,
+		Path:        path,
+		Body:        matter.Body,
+		Manual:      matter.Manual,
+	}
 }
 
 func markdown(entry string) string {
@@ -80,12 +87,21 @@ func (f Finder) Agents() ([]Agent, []string) {
 	return discover(f, "agents", markdown, func(path string, matter frontmatter.Document) (string, Agent) {
 		name := cmp.Or(matter.Name, stem(path))
 		for i, tool := range matter.Tools {
-			matter.Tools[i] = hook.BelayTool(tool) // a specifier is not widened into the whole tool: the name then matches none
+			matter.Tools[i] = hook.BelayTool(
+				tool,
+			) // a specifier is not widened into the whole tool: the name then matches none
 		}
 		if matter.Model == "inherit" {
 			matter.Model = ""
 		}
-		return name, Agent{Name: name, Description: matter.Description, Model: matter.Model, Prompt: matter.Body, Path: path, Tools: matter.Tools}
+		return name, Agent{
+			Name:        name,
+			Description: matter.Description,
+			Model:       matter.Model,
+			Prompt:      matter.Body,
+			Path:        path,
+			Tools:       matter.Tools,
+		}
 	})
 }
 
@@ -103,13 +119,22 @@ func (f Finder) folders(kind string) []folder {
 	root := ProjectRoot(f.Dir)
 	for _, dir := range projectDirs(root, f.Dir) {
 		if !sameDir(dir, f.UserHome) {
-			folders = append(folders, folder{filepath.Join(dir, ".claude", kind), root}, folder{filepath.Join(dir, ".belay", kind), root})
+			folders = append(
+				folders,
+				folder{filepath.Join(dir, ".claude", kind), root},
+				folder{filepath.Join(dir, ".belay", kind), root},
+			)
 		}
 	}
 	return folders
 }
 
-func discover[T any](f Finder, kind string, fileOf func(entry string) string, build func(path string, matter frontmatter.Document) (string, T)) ([]T, []string) {
+func discover[T any](
+	f Finder,
+	kind string,
+	fileOf func(entry string) string,
+	build func(path string, matter frontmatter.Document) (string, T),
+) ([]T, []string) {
 	if f.Parse == nil {
 		f.Parse = frontmatter.Parse
 	}

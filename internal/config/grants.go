@@ -47,7 +47,9 @@ func (g Grants) load() (rules []policy.Rule, notices []string, err error) {
 			notices = append(notices, fmt.Sprintf("%s: grant skipped: %v", position(path, firstLine+i), err))
 			continue
 		}
-		rule.Scope, rule.Grant, rule.Source = policy.Project, true, position(path, firstLine+i)
+		rule.Scope = policy.Project
+		rule.Grant = true
+		rule.Source = position(path, firstLine+i)
 		rules = append(rules, rule)
 	}
 	return rules, notices, nil
@@ -136,7 +138,11 @@ func AppendProjectRule(belayHome, projectRoot string, rule policy.Rule) (string,
 			}
 		}
 		if sameDir(filepath.Dir(path), belayHome) {
-			return fmt.Errorf("%s holds the settings of every project: add %s to it by hand if that is meant", path, rule)
+			return fmt.Errorf(
+				"%s holds the settings of every project: add %s to it by hand if that is meant",
+				path,
+				rule,
+			)
 		}
 		parse := func(text []byte) (*layer, error) {
 			return newLoader(Sources{}).parse(source{path: path, scope: policy.Project, parse: (*layer).toml}, text)

@@ -24,7 +24,13 @@ func (l lines) of(path ...string) int { return l[keyOf(path...)] }
 
 // decodeTOML fills doc, refusing any key that doc's type lacks.
 func (f *layer) decodeTOML(data []byte, doc any) (lines, error) {
-	x := keyIndex{file: f, root: reflect.TypeOf(doc), lines: lines{}, counts: map[string]int{}, spelled: map[string]string{}}
+	x := keyIndex{
+		file:    f,
+		root:    reflect.TypeOf(doc),
+		lines:   lines{},
+		counts:  map[string]int{},
+		spelled: map[string]string{},
+	}
 	for i, c := range data {
 		if c == '\n' {
 			x.newlines = append(x.newlines, i)
@@ -47,7 +53,9 @@ func (f *layer) decodeTOML(data []byte, doc any) (lines, error) {
 	if bad := (*toml.DecodeError)(nil); errors.As(err, &bad) {
 		line, column := bad.Position()
 		cause := strings.TrimPrefix(bad.Error(), "toml: ")
-		if t, known := typeAt(x.root, bad.Key()); p.Error() == nil && len(bad.Key()) > 0 && known == len(bad.Key()) && strings.Contains(cause, "cannot") {
+		t, known := typeAt(x.root, bad.Key())
+		isSetting := len(bad.Key()) > 0 && known == len(bad.Key())
+		if p.Error() == nil && isSetting && strings.Contains(cause, "cannot") {
 			cause = strings.Join(bad.Key(), ".") + " must be " + typeName(t)
 		}
 		if c := runeAt(data, line, column); p.Error() != nil && c > unicode.MaxASCII {
@@ -63,7 +71,8 @@ func (f *layer) decodeTOML(data []byte, doc any) (lines, error) {
 // runeAt returns the character at a line and a column of bytes, or 0.
 func runeAt(data []byte, line, column int) rune {
 	for text := range bytes.Lines(data) {
-		if line--; line == 0 && column > 0 && column <= len(text) {
+		line--
+		if line == 0 && column > 0 && column <= len(text) {
 			c, _ := utf8.DecodeRune(text[column-1:])
 			return c
 		}
@@ -90,10 +99,16 @@ func (x *keyIndex) line(n *unstable.Node) int {
 func (x *keyIndex) key(prefix []string, n *unstable.Node) []string {
 	path, line := slices.Clone(prefix), 0
 	for it := n.Key(); it.Next() && x.err == nil; {
-		path, line = append(path, string(it.Node().Data)), x.line(it.Node())
+		path = append(path, string(it.Node().Data))
+		line = x.line(it.Node())
 		if _, known := typeAt(x.root, path); known < len(path) {
 			named := slices.DeleteFunc(path, isIndex)
-			x.err = x.file.errorf(line, "unknown key %q: the nearest valid key is %q", strings.Join(named, "."), nearestKey(x.root, named))
+			x.err = x.file.errorf(
+				line,
+				"unknown key %q: the nearest valid key is %q",
+				strings.Join(named, "."),
+				nearestKey(x.root, named),
+			)
 		} else if x.lines.of(path...) == 0 {
 			x.lines[keyOf(path...)] = line
 		}
@@ -244,7 +259,8 @@ func nearestKey(root reflect.Type, path []string) string {
 				}
 				key := append(slices.Clip(at), tag(field))
 				if cost < bestCost {
-					best, bestCost = strings.Join(key, "."), cost
+					best = strings.Join(key, ".")
+					bestCost = cost
 				}
 				visit(field.Type, key)
 			}

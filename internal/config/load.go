@@ -56,10 +56,20 @@ func Load(src Sources) (*Settings, error) {
 	defaults, requirements := managedSources(src.ManagedDirs)
 	sources := defaults
 	if src.UserHome != "" {
-		sources = append(sources, source{path: filepath.Join(src.UserHome, ".claude", "settings.json"), scope: policy.User, parse: (*layer).claude})
+		sources = append(
+			sources,
+			source{
+				path:  filepath.Join(src.UserHome, ".claude", "settings.json"),
+				scope: policy.User,
+				parse: (*layer).claude,
+			},
+		)
 	}
 	if src.BelayHome != "" {
-		sources = append(sources, source{path: filepath.Join(src.BelayHome, "config.toml"), scope: policy.User, parse: (*layer).toml})
+		sources = append(
+			sources,
+			source{path: filepath.Join(src.BelayHome, "config.toml"), scope: policy.User, parse: (*layer).toml},
+		)
 	}
 	for _, dir := range projectDirs(s.ProjectRoot, src.Dir) {
 		add := func(name string, parse func(*layer, []byte) error) {
@@ -82,7 +92,8 @@ func Load(src Sources) (*Settings, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Rules, s.Notices = append(s.Rules, grants...), append(s.Notices, notices...)
+		s.Rules = append(s.Rules, grants...)
+		s.Notices = append(s.Notices, notices...)
 	}
 	l.finish()
 	return s, nil
@@ -97,7 +108,10 @@ func LoadManaged(dirs []string) (Requirements, error) {
 }
 
 func newLoader(src Sources) *loader {
-	return &loader{Sources: src, settings: &Settings{Permission: Permission{Speculate: true}, pins: map[string]string{}}}
+	return &loader{
+		Sources:  src,
+		settings: &Settings{Permission: Permission{Speculate: true}, pins: map[string]string{}},
+	}
 }
 
 // managedSources returns the files that users may override, and those that they may not.
@@ -106,7 +120,10 @@ func managedSources(dirs []string) (defaults, requirements []source) {
 		if _, err := os.Stat(dir); os.IsNotExist(err) {
 			continue
 		}
-		defaults = append(defaults, source{path: filepath.Join(dir, "config.toml"), scope: policy.Managed, parse: (*layer).toml})
+		defaults = append(
+			defaults,
+			source{path: filepath.Join(dir, "config.toml"), scope: policy.Managed, parse: (*layer).toml},
+		)
 		names := []string{"managed-settings.json"}
 		entries, _ := os.ReadDir(filepath.Join(dir, "managed-settings.d")) // most systems have none
 		for _, entry := range entries {
@@ -115,9 +132,20 @@ func managedSources(dirs []string) (defaults, requirements []source) {
 			}
 		}
 		for _, name := range names {
-			requirements = append(requirements, source{path: filepath.Join(dir, name), scope: policy.Managed, parse: (*layer).claude})
+			requirements = append(
+				requirements,
+				source{path: filepath.Join(dir, name), scope: policy.Managed, parse: (*layer).claude},
+			)
 		}
-		requirements = append(requirements, source{path: filepath.Join(dir, "requirements.toml"), scope: policy.Managed, parse: (*layer).toml, required: true})
+		requirements = append(
+			requirements,
+			source{
+				path:     filepath.Join(dir, "requirements.toml"),
+				scope:    policy.Managed,
+				parse:    (*layer).toml,
+				required: true,
+			},
+		)
 	}
 	return defaults, requirements
 }
@@ -141,7 +169,8 @@ func (l *loader) read(sources []source) error {
 		if src.scope == policy.Project && file.needsTrust() {
 			s.pins[src.path] = digest(data)
 			if l.trusted == nil && !l.TrustProject {
-				if l.trusted, err = trustedFiles(l.BelayHome, s.ProjectRoot); err != nil {
+				l.trusted, err = trustedFiles(l.BelayHome, s.ProjectRoot)
+				if err != nil {
 					return err
 				}
 			}
@@ -185,7 +214,8 @@ func (l *loader) finish() {
 		for _, h := range s.Held {
 			files = append(files, printable(h.Source[:strings.LastIndexByte(h.Source, ':')]))
 		}
-		s.Notices = append(s.Notices, fmt.Sprintf("this project is not trusted, so %d of its settings are held back (%s); its deny and ask rules apply. "+
+		s.Notices = append(s.Notices, fmt.Sprintf("this project is not trusted, "+
+			"so %d of its settings are held back (%s); its deny and ask rules apply. "+
 			"Read them with `belay trust --list`; then run `belay trust`, or pass --trust-project", len(s.Held), summarize(slices.Compact(files))))
 	}
 }
@@ -220,19 +250,25 @@ func (f *layer) loosen(line int, what string, apply func(*Settings)) {
 }
 
 func (f *layer) addRule(line int, r policy.Rule) {
-	r.Scope, r.Source = f.scope, position(f.path, line)
+	r.Scope = f.scope
+	r.Source = position(f.path, line)
 	if f.scope == policy.User {
 		r.Base = f.base
 	}
-	f.changes = append(f.changes, change{line: line, what: "allow " + r.String(), tightens: r.Action != policy.Allow, apply: func(s *Settings) {
-		if s.Rules = append(s.Rules, r); r.Scope == policy.Managed {
-			s.Required.Rules = append(s.Required.Rules, r)
-		}
-	}})
+	f.changes = append(
+		f.changes,
+		change{line: line, what: "allow " + r.String(), tightens: r.Action != policy.Allow, apply: func(s *Settings) {
+			s.Rules = append(s.Rules, r)
+			if r.Scope == policy.Managed {
+				s.Required.Rules = append(s.Required.Rules, r)
+			}
+		}},
+	)
 }
 
 func (f *layer) addHook(line int, h hook.Hook) {
-	if h.Source = position(f.path, line); f.scope == policy.Project {
+	h.Source = position(f.path, line)
+	if f.scope == policy.Project {
 		h.ProjectDir = f.base
 	}
 	what := fmt.Sprintf("%s hook that runs %s", h.Event, strings.Join(append([]string{h.Command}, h.Args...), " "))
@@ -241,8 +277,10 @@ func (f *layer) addHook(line int, h hook.Hook) {
 
 func (f *layer) disableBypass(line int) {
 	f.changes = append(f.changes, change{line: line, tightens: true, apply: func(s *Settings) {
-		if s.Permission.DisableBypass = true; f.scope == policy.Managed {
-			s.Required.DisableBypass, s.Required.BypassSource = true, position(f.path, line)
+		s.Permission.DisableBypass = true
+		if f.scope == policy.Managed {
+			s.Required.DisableBypass = true
+			s.Required.BypassSource = position(f.path, line)
 		}
 	}})
 }

@@ -15,10 +15,17 @@ func (f *layer) mcpJSON(data []byte) error {
 	}
 	for _, n := range root.get("mcpServers").all() {
 		server := MCPServer{
-			Type: n.get("type").text(), Command: n.get("command").text(), Args: n.get("args").texts(), Env: n.get("env").textMap(),
-			URL: n.get("url").text(), Headers: n.get("headers").textMap(),
-			OAuth: n.get("oauth").isObject() || n.get("oauth").isTrue(), ClientID: n.get("oauth").get("clientId").text(),
-			Timeout: n.get("timeout").number() / 1000,
+			Type: n.get("type").
+				text(),
+			Command: n.get("command").text(),
+			Args:    n.get("args").texts(),
+			Env:     n.get("env").textMap(),
+			URL:     n.get("url").text(),
+			Headers: n.get("headers").textMap(),
+			OAuth: n.get("oauth").isObject() ||
+				n.get("oauth").isTrue(),
+			ClientID: n.get("oauth").get("clientId").text(),
+			Timeout:  n.get("timeout").number() / 1000,
 		}
 		if err := f.addServer(n.line, n.key, server); err != nil {
 			f.notice(n.line, "skipped: %v", err)
@@ -41,7 +48,9 @@ func (f *layer) addServer(line int, name string, server MCPServer) error {
 	f.loosen(line, "MCP server "+name+" "+describe(reflect.ValueOf(server)), func(s *Settings) {
 		var missing []string
 		expand := func(text string) string { return expandVariables(text, &missing) }
-		server.Command, server.URL, server.ClientID = expand(server.Command), expand(server.URL), expand(server.ClientID)
+		server.Command = expand(server.Command)
+		server.URL = expand(server.URL)
+		server.ClientID = expand(server.ClientID)
 		for i, arg := range server.Args {
 			server.Args[i] = expand(arg)
 		}
@@ -50,8 +59,14 @@ func (f *layer) addServer(line int, name string, server MCPServer) error {
 				table[key] = expand(value)
 			}
 		}
-		if slices.Sort(missing); len(missing) > 0 {
-			f.notice(line, "MCP server %q is skipped: set %s in the environment", name, strings.Join(slices.Compact(missing), ", "))
+		slices.Sort(missing)
+		if len(missing) > 0 {
+			f.notice(
+				line,
+				"MCP server %q is skipped: set %s in the environment",
+				name,
+				strings.Join(slices.Compact(missing), ", "),
+			)
 			return
 		}
 		if s.MCP == nil {

@@ -11,14 +11,18 @@ import (
 	"github.com/belay/belay/policy"
 )
 
-// Misses returns a notice for each deny or ask rule that is well formed, yet hardly matches what its author had in mind.
+// Misses returns a notice for each deny or ask rule that is well formed, yet hardly matches what its author had in
+// mind.
 func Misses(rules []policy.Rule, projectRoot string) (notices []string) {
 	for _, r := range rules {
 		if r.Action == policy.Allow {
 			continue
 		}
 		if advice := miss(r, cmp.Or(r.Base, projectRoot)); advice != "" {
-			notices = append(notices, printable(fmt.Sprintf("the %s rule %s (%s) may stop nothing: %s", r.Action, r, r.Source, advice)))
+			notices = append(
+				notices,
+				printable(fmt.Sprintf("the %s rule %s (%s) may stop nothing: %s", r.Action, r, r.Source, advice)),
+			)
 		}
 	}
 	return notices

@@ -93,7 +93,8 @@ func (t tomlFile) rules(p permissionTable) error {
 		if slices.Contains([]string{"bash", "read", "edit", "write", "grep", "glob", "agent", "skill"}, rule.Tool) {
 			rule.Tool = strings.ToUpper(rule.Tool[:1]) + rule.Tool[1:]
 		}
-		if err := add(t.lines.of("permission", "rule", element(i)), rule.String(), policy.Action(strings.ToLower(long.Action)), long.Reason); err != nil {
+		line := t.lines.of("permission", "rule", element(i))
+		if err := add(line, rule.String(), policy.Action(strings.ToLower(long.Action)), long.Reason); err != nil {
 			return err
 		}
 	}
@@ -105,9 +106,20 @@ func (t tomlFile) hooks(tables []hookTable) error {
 		line := t.lines.of("hook", element(i))
 		event, ok := hook.ParseEvent(table.Event)
 		if !ok {
-			return t.errorf(line, "unknown hook event %q: use preToolUse, postToolUse, sessionStart or runEnd", table.Event)
+			return t.errorf(
+				line,
+				"unknown hook event %q: use preToolUse, postToolUse, sessionStart or runEnd",
+				table.Event,
+			)
 		}
-		h := hook.Hook{Event: event, Matcher: table.Matcher, Command: table.Command, Args: table.Args, Async: table.Async, Timeout: seconds(table.Timeout)}
+		h := hook.Hook{
+			Event:   event,
+			Matcher: table.Matcher,
+			Command: table.Command,
+			Args:    table.Args,
+			Async:   table.Async,
+			Timeout: seconds(table.Timeout),
+		}
 		if err := h.Check(); err != nil {
 			return t.errorf(line, "%v", err)
 		}
@@ -196,16 +208,20 @@ func (t tomlFile) setting(value reflect.Value, path []string, index []int) error
 		}
 	}
 	tightens := key == "guard.canaries" || key == "guard.canary_env"
-	t.changes = append(t.changes, change{line: line, what: key + " = " + describe(value), tightens: tightens, apply: func(s *Settings) {
-		switch into := reflect.ValueOf(s).Elem().FieldByIndex(index); {
-		case key == "sandbox.profile" && t.required:
-			s.Required.SandboxProfile, s.Required.ProfileSource = value.String(), position(t.path, line)
-		case value.Kind() == reflect.Slice && key != "shell_environment_policy.include_only":
-			into.Set(reflect.AppendSlice(into, value))
-		default:
-			into.Set(value)
-		}
-	}})
+	t.changes = append(
+		t.changes,
+		change{line: line, what: key + " = " + describe(value), tightens: tightens, apply: func(s *Settings) {
+			switch into := reflect.ValueOf(s).Elem().FieldByIndex(index); {
+			case key == "sandbox.profile" && t.required:
+				s.Required.SandboxProfile = value.String()
+				s.Required.ProfileSource = position(t.path, line)
+			case value.Kind() == reflect.Slice && key != "shell_environment_policy.include_only":
+				into.Set(reflect.AppendSlice(into, value))
+			default:
+				into.Set(value)
+			}
+		}},
+	)
 	return nil
 }
 
@@ -237,7 +253,8 @@ func choices(key string) []string {
 func (t tomlFile) check(value reflect.Value, path []string) error {
 	const shortestCanary = 4
 	key, line := strings.Join(path, "."), t.lines.of(path...)
-	switch value = reflect.Indirect(value); {
+	value = reflect.Indirect(value)
+	switch {
 	case !value.IsValid():
 	case value.Type() == reflect.TypeFor[policy.Mode]():
 		mode, err := policy.ParseMode(value.String())
@@ -246,7 +263,8 @@ func (t tomlFile) check(value reflect.Value, path []string) error {
 		}
 		value.SetString(string(mode))
 	case choices(key) != nil:
-		if value.SetString(strings.ToLower(value.String())); !slices.Contains(choices(key), value.String()) {
+		value.SetString(strings.ToLower(value.String()))
+		if !slices.Contains(choices(key), value.String()) {
 			return t.errorf(line, "%s cannot be %q: use %s", key, value, strings.Join(choices(key), ", "))
 		}
 	case value.CanInt() && value.Int() < 0, value.CanFloat() && (!(value.Float() >= 0) || math.IsInf(value.Float(), 0)):
@@ -256,7 +274,11 @@ func (t tomlFile) check(value reflect.Value, path []string) error {
 	case key == "guard.canaries":
 		for i := range value.Len() {
 			if value.Index(i).Len() < shortestCanary {
-				return t.errorf(line, "a canary needs at least %d characters, or it would match ordinary text", shortestCanary)
+				return t.errorf(
+					line,
+					"a canary needs at least %d characters, or it would match ordinary text",
+					shortestCanary,
+				)
 			}
 		}
 	}

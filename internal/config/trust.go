@@ -22,7 +22,12 @@ func readStore(path string, store any) error {
 		return fmt.Errorf("%w; mend the file or remove it", err)
 	}
 	if version := root.get("version").number(); version != storeVersion {
-		return fmt.Errorf("%s has format version %v, and this Belay reads version %d: upgrade Belay or remove the file", path, version, storeVersion)
+		return fmt.Errorf(
+			"%s has format version %v, and this Belay reads version %d: upgrade Belay or remove the file",
+			path,
+			version,
+			storeVersion,
+		)
 	}
 	if err := json.Unmarshal(data, store); err != nil {
 		return fmt.Errorf("%s: %w; mend the file or remove it", path, err)
@@ -66,7 +71,8 @@ func changeTrust(belayHome, projectRoot string, change func(pins map[string]stri
 	change(pins)
 	updated := trustStore{storeVersion, map[string]map[string]string{}}
 	maps.Copy(updated.Projects, store.Projects)
-	if updated.Projects[projectRoot] = pins; len(pins) == 0 {
+	updated.Projects[projectRoot] = pins
+	if len(pins) == 0 {
 		delete(updated.Projects, projectRoot)
 	}
 	return writeStore(trustPath(belayHome), updated)
@@ -107,6 +113,9 @@ func ListTrust(belayHome string) ([]Trusted, error) {
 			list = append(list, Trusted{project, file, hash, err != nil || digest(data) != hash})
 		}
 	}
-	slices.SortFunc(list, func(a, b Trusted) int { return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.File, b.File)) })
+	slices.SortFunc(
+		list,
+		func(a, b Trusted) int { return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.File, b.File)) },
+	)
 	return list, nil
 }

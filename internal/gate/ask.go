@@ -216,7 +216,8 @@ func (g *Gate) detail(r *request) string {
 	if r.hidesEffects() {
 		for _, effect := range g.declaredEffects(r.effects) {
 			// What the arguments or the subject show is not shown again.
-			if !strings.Contains(r.effects.Subject, effect.Target) && !slices.ContainsFunc(lines, containing(effect.Target)) {
+			if !strings.Contains(r.effects.Subject, effect.Target) &&
+				!slices.ContainsFunc(lines, containing(effect.Target)) {
 				lines = append(lines, effect.Kind+": "+effect.Target)
 			}
 		}

@@ -86,7 +86,9 @@ func New(cfg Config) (*Gate, error) {
 	g := &Gate{setup: cfg.Setup, log: cfg.Log, player: cfg.Player, host: cfg.Host, questionLock: lock.New()}
 	g.lastCall.Store(int64(cfg.LastCall))
 	var err error
-	g.workspace, err = workspace.Open(workspace.Config{Setup: cfg.Setup, Log: cfg.Log, Notice: g.Notice, Alert: g.alert})
+	g.workspace, err = workspace.Open(
+		workspace.Config{Setup: cfg.Setup, Log: cfg.Log, Notice: g.Notice, Alert: g.alert},
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,8 @@ func (h *Handle) ProposePlan(ctx context.Context, plan string) (string, error) {
 	g := h.gate
 	switch {
 	case g.policy.Load().Mode != policy.Plan:
-		return "", errors.New("This session is not in plan mode, so there is no plan to approve. Go ahead with the work.")
+		return "", errors.New("This session is not in plan mode, so there is no plan to approve. " +
+			"Go ahead with the work.")
 	case g.host.Ask == nil || h.call.caller.Depth > 0:
 		return "", errors.New("There is nobody to approve a plan. Give the plan as your answer, and stop.")
 	}
@@ -34,7 +35,10 @@ func (h *Handle) ProposePlan(ctx context.Context, plan string) (string, error) {
 		return "", h.endTurn(refusal.turnEnd)
 	}
 	if refusal != nil {
-		return joinLines("The user did not approve the plan. You are still in plan mode.", refusal.verdict.feedback), nil
+		return joinLines(
+			"The user did not approve the plan. You are still in plan mode.",
+			refusal.verdict.feedback,
+		), nil
 	}
 	mode, err := g.host.LeavePlanMode()
 	if err != nil {

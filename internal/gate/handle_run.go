@@ -86,7 +86,9 @@ func (h *Handle) reportCommand(report workspace.Report) error {
 	}
 	err := h.report(report)
 	if report.LossPrevented {
-		h.note(`[if that loss is meant, ask the user: send the command again with sandbox_permissions "with_credentials"]`)
+		h.note(
+			`[if that loss is meant, ask the user: send the command again with sandbox_permissions "with_credentials"]`,
+		)
 	}
 	return err
 }

@@ -42,7 +42,12 @@ func execHook(ctx context.Context, command hook.Command) (hook.Output, error) {
 		Timeout:    command.Timeout,
 		Background: command.Async,
 	})
-	output := hook.Output{Stdout: []byte(ran.Stdout), Stderr: []byte(ran.Stderr), ExitCode: ran.Code, TimedOut: ran.TimedOut}
+	output := hook.Output{
+		Stdout:   []byte(ran.Stdout),
+		Stderr:   []byte(ran.Stderr),
+		ExitCode: ran.Code,
+		TimedOut: ran.TimedOut,
+	}
 	return output, err
 }
 

@@ -61,7 +61,8 @@ func (g *Gate) decideConnection(wish *connection) verdict {
 	v.Classify = false
 	v.Suggest = []policy.Rule{hostRule(host)}
 	if !ruled && v.mode == policy.Bypass {
-		v.override(policy.Deny, byMode, "no rule allows it, and in bypassPermissions mode only listed hosts are reached")
+		v.override(policy.Deny, byMode, "no rule allows it, and in bypassPermissions mode only listed hosts "+
+			"are reached")
 	}
 	if wish.private.IsValid() && v.Action != policy.Deny && !active.namesHostAt(host) {
 		reason := fmt.Sprintf("it leads to %s, on this machine or a private network", wish.private)

@@ -118,7 +118,11 @@ func (c *call) decodeRecorded(was session.Call) error {
 
 func (c *call) divergedDecision(was session.Call, now *session.Call) error {
 	name := c.entry.Tool + " " + was.Subject + ": "
-	return c.gate.player.Diverged("decision", name+was.Decision+" by "+was.By+" "+was.Rule, name+now.Decision+": "+now.Reason)
+	return c.gate.player.Diverged(
+		"decision",
+		name+was.Decision+" by "+was.By+" "+was.Rule,
+		name+now.Decision+": "+now.Reason,
+	)
 }
 
 func (c *call) playSubAgent(ctx context.Context, calls []*cassette.Call) error {

@@ -198,7 +198,12 @@ func describeDecodeError(err error) string {
 	case mismatch.Field == "":
 		return "they must be a JSON object"
 	}
-	return fmt.Sprintf("%q must be of type %s, not %s", mismatch.Field, schemaType(mismatch.Type.Kind()), mismatch.Value)
+	return fmt.Sprintf(
+		"%q must be of type %s, not %s",
+		mismatch.Field,
+		schemaType(mismatch.Type.Kind()),
+		mismatch.Value,
+	)
 }
 
 // schemaType is JSON Schema's word for a kind of Go value.

@@ -40,9 +40,11 @@ func (w *walker) call(c *syntax.CallExpr, redirs []*syntax.Redirect, at dirs) ou
 	inert := true
 	for _, a := range c.Assigns {
 		all = append(all, w.assign(a, at))
-		inert = inert && a.Name != nil && (harmlessVariable(a.Name.Value) || len(c.Args) == 0 && shellVariable(a.Name.Value))
+		inert = inert && a.Name != nil &&
+			(harmlessVariable(a.Name.Value) || len(c.Args) == 0 && shellVariable(a.Name.Value))
 	}
-	if all = append(all, args...); len(all) == 0 || w.tooComplex {
+	all = append(all, args...)
+	if len(all) == 0 || w.tooComplex {
 		return stays(at)
 	}
 	in := invocation{spellings: w.outer.spellings}
@@ -74,7 +76,8 @@ func (w *walker) assignments(all []arg, n int, inert bool, in invocation) invoca
 	for i := 1; i < min(n, 16); i++ {
 		s.Forms = addForm(s.Forms, texts(all[i:]))
 	}
-	s.Inert, s.Suggest = inert, exactly(all)
+	s.Inert = inert
+	s.Suggest = exactly(all)
 	w.emit(s)
 	in.forms = nil
 	return in.behind(s.Spellings[:len(s.Spellings)-len(in.spellings)])
@@ -110,7 +113,8 @@ func (w *walker) describe(args []arg, in invocation) *Command {
 				filled[i] = strings.ReplaceAll(filled[i], in.placeholder, RunTime)
 			}
 		}
-		s.Forms, supplied = addForm(s.Forms, filled), " "+RunTime
+		s.Forms = addForm(s.Forms, filled)
+		supplied = " " + RunTime
 	}
 	s.Spellings = []Spelling{{Text: s.Text + supplied}}
 	// "go test/../x" is one program's path, not go with an argument.
@@ -125,7 +129,8 @@ func (w *walker) describe(args []arg, in invocation) *Command {
 
 // programName strips the directory, and Windows' suffix, from a program.
 func programName(program string) string {
-	if _, name := splitPath(program); name != "" && (!strings.Contains(program, "=") || program[0] == '/' || program[0] == '.') {
+	_, name := splitPath(program)
+	if name != "" && (!strings.Contains(program, "=") || program[0] == '/' || program[0] == '.') {
 		return strings.TrimSuffix(name, ".exe")
 	}
 	return program
@@ -189,7 +194,8 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 	w.depth++
 	defer func() { w.depth-- }()
 	// The command itself is not a level, hence the one more.
-	if w.tooComplex = w.tooComplex || w.depth > maxDepth+1; !w.step(1 + len(args)) {
+	w.tooComplex = w.tooComplex || w.depth > maxDepth+1
+	if !w.step(1 + len(args)) {
 		return stays(at)
 	}
 	s := w.describe(args, in)
@@ -214,7 +220,10 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 	direct := name == args[0].text && !in.moreArgs
 	operands := args[1:]
 	if in.placeholder != "" {
-		operands = slices.DeleteFunc(slices.Clone(operands), func(a arg) bool { return strings.Contains(a.text, in.placeholder) })
+		operands = slices.DeleteFunc(
+			slices.Clone(operands),
+			func(a arg) bool { return strings.Contains(a.text, in.placeholder) },
+		)
 	}
 	w.addExpandedForm(s, args, at)
 	w.namePaths(name, operands, at)
@@ -225,7 +234,8 @@ func (w *walker) run(args []arg, at dirs, in invocation) outcome {
 	switch name {
 	case "cd", "pushd", "popd":
 		result, readOnly := w.changeDir(name, operands, at)
-		if s.ReadOnly = readOnly && direct; !direct || len(in.forms) > 0 { // behind a wrapper it may be a separate program
+		s.ReadOnly = readOnly && direct
+		if !direct || len(in.forms) > 0 { // behind a wrapper it may be a separate program
 			return stays(at.union(result.any()))
 		}
 		return result
@@ -265,18 +275,22 @@ func (w *walker) wrapped(s *Command, args []arg, u unwrapped, at dirs, in invoca
 		return w.run(u.command, at, inner)
 	}
 	w.emit(s)
-	inner.forms, inner.spellings = nil, nil
+	inner.forms = nil
+	inner.spellings = nil
 	inner = inner.behind(s.Spellings)
 	if u.moreArgs {
-		inner.moreArgs, inner.placeholder = true, u.placeholder
+		inner.moreArgs = true
+		inner.placeholder = u.placeholder
 	}
 	if u.obscure || u.readsInput && in.input == nil {
 		s.Forms = addForm(s.Forms, []string{RunTime})
 	}
 	if args[0].text == "eval" {
-		s.Spellings, inner.spellings = nil, nil
+		s.Spellings = nil
+		inner.spellings = nil
 	}
-	if s.Suggest = suggestion(args, in); len(u.command) > 0 || u.script != nil {
+	s.Suggest = suggestion(args, in)
+	if len(u.command) > 0 || u.script != nil {
 		s.Suggest = exactly(args)
 	}
 	from := at
@@ -285,7 +299,8 @@ func (w *walker) wrapped(s *Command, args []arg, u unwrapped, at dirs, in invoca
 	}
 	if u.script == nil && u.readsInput && in.input != nil {
 		script := w.document(in.input, at)
-		u.script, s.Suggest = &script, ""
+		u.script = &script
+		s.Suggest = ""
 	}
 	result := stays(at)
 	switch {
@@ -327,12 +342,14 @@ func isAssignment(word string) bool {
 func (w *walker) changeDir(name string, args []arg, at dirs) (result outcome, readOnly bool) {
 	physical := false
 	for len(args) > 0 && listed("-L -P --", args[0].text) {
-		physical, args = physical || args[0].text == "-P", args[1:]
+		physical = physical || args[0].text == "-P"
+		args = args[1:]
 	}
 	if len(args) == 0 && name == "cd" && w.home != "" {
 		args = []arg{literal(w.home)}
 	}
-	if len(args) != 1 || name == "popd" || strings.HasPrefix(args[0].text, "-") || strings.HasPrefix(args[0].text, "+") {
+	if len(args) != 1 || name == "popd" || strings.HasPrefix(args[0].text, "-") ||
+		strings.HasPrefix(args[0].text, "+") {
 		return outcome{dirs{unknownDir}, at}, false
 	}
 	readOnly = name == "cd"

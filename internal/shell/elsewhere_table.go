@@ -26,16 +26,22 @@ const (
 
 // elsewhereBySubcommand lists the programs that mostly work on the project, with the subcommands that do not.
 var elsewhereBySubcommand = []subcommandEntry{
-	{programs: "git", consequence: changesRepository,
-		subcommands: "push send-email send-pack lfs/push lfs/lock lfs/unlock subtree/push svn/dcommit p4/submit review"},
+	{
+		programs:    "git",
+		consequence: changesRepository,
+		subcommands: "push send-email send-pack lfs/push lfs/lock lfs/unlock subtree/push svn/dcommit p4/submit review",
+	},
 	{programs: "hg sl dvc", subcommands: "push", consequence: changesRepository},
 	{programs: "jj", subcommands: "git/push", consequence: changesRepository},
 	{programs: "svn", subcommands: "commit ci import lock unlock", consequence: changesRepository},
 	{programs: "gt", subcommands: "submit ss s merge stack/submit", consequence: changesRepository},
 
-	{programs: nodeManagers, consequence: changesRegistry,
+	{
+		programs:    nodeManagers,
+		consequence: changesRegistry,
 		subcommands: "publish unpublish deprecate undeprecate npm/publish dist-tag/add dist-tag/rm owner/add owner/rm " +
-			"access/set access/grant access/revoke token/create token/revoke"},
+			"access/set access/grant access/revoke token/create token/revoke",
+	},
 	{programs: "cargo", subcommands: "publish yank owner release", consequence: changesRegistry},
 	{programs: "uv poetry pdm hatch flit rye maturin deno jsr lerna changeset vsce ovsx dart flutter swift cabal",
 		subcommands: "publish unpublish upload pub/publish package-registry/publish", consequence: changesRegistry},

@@ -8,17 +8,21 @@ import (
 // find records what find reads, changes and starts, and reports whether it is read-only.
 func (w *walker) find(s *Command, args []arg, at dirs, in invocation) bool {
 	const (
-		flags = "! ( ) , -a -and -o -or -not -true -false -print -print0 -ls -prune -quit -empty -readable -writable -executable " +
+		flags = "! ( ) , -a -and -o -or -not -true -false -print -print0 -ls -prune -quit -empty -readable " +
+			"-writable -executable " +
 			"-depth -xdev -mount -nouser -nogroup -noleaf -daystart -P -H -E"
-		tests = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -type -xtype -size -perm -user -group -uid -gid " +
-			"-links -inum -fstype -maxdepth -mindepth -mtime -atime -ctime -mmin -amin -cmin -newermt -newerat -newerct -printf"
+		tests = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -type " +
+			"-xtype -size -perm -user -group -uid -gid " +
+			"-links -inum -fstype -maxdepth -mindepth -mtime -atime -ctime -mmin -amin -cmin -newermt -newerat " +
+			"-newerct -printf"
 	)
 	var own []arg
 	var actions []string
 	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
 		word := rest[0].text
 		if listed(tests, word) && len(rest) > 1 {
-			own, rest = append(own, rest[0], rest[1]), rest[1:]
+			own = append(own, rest[0], rest[1])
+			rest = rest[1:]
 			continue
 		}
 		if !listed("-exec -execdir -ok -okdir", word) {
@@ -29,7 +33,8 @@ func (w *walker) find(s *Command, args []arg, at dirs, in invocation) bool {
 		for end < len(rest) && rest[end].text != ";" && (rest[end].text != "+" || rest[end-1].text != "{}") {
 			end++
 		}
-		if actions = append(actions, word); end > 1 {
+		actions = append(actions, word)
+		if end > 1 {
 			from := at
 			if strings.HasSuffix(word, "dir") {
 				from = dirs{unknownDir}
@@ -56,7 +61,8 @@ func (w *walker) find(s *Command, args []arg, at dirs, in invocation) bool {
 				w.touchAll(Write, values[i:i+1], dir)
 				actions = append(actions, word)
 			case word == "-delete":
-				deletes, actions = true, append(actions, word)
+				deletes = true
+				actions = append(actions, word)
 			case listed(flags, word):
 				filtered = filtered || word == "-empty"
 			case strings.HasPrefix(word, "-"):
@@ -68,7 +74,8 @@ func (w *walker) find(s *Command, args []arg, at dirs, in invocation) bool {
 		if len(roots) == 0 {
 			roots = []value{{text: "."}}
 		}
-		switch w.touchAll(Read, roots, dir); {
+		w.touchAll(Read, roots, dir)
+		switch {
 		case deletes && !filtered:
 			w.removeAll(roots, dir)
 		case deletes:

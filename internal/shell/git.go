@@ -30,17 +30,27 @@ func plainGit(words []string) bool {
 // gitQuery returns the permitted options of a subcommand that only reports.
 func gitQuery(subcommand string) (syntaxOf, bool) {
 	const (
-		diffLong = "stat shortstat numstat dirstat summary compact-summary name-only name-status raw patch no-patch patch-with-stat unified cached staged check color no-color " +
-			"color-words color-moved word-diff word-diff-regex: diff-filter: find-renames find-copies no-renames ignore-all-space ignore-space-change ignore-blank-lines ignore-space-at-eol ignore-cr-at-eol " +
-			"minimal patience histogram diff-algorithm: no-ext-diff no-textconv no-prefix relative binary full-index abbrev exit-code quiet merge-base function-context no-index text ignore-submodules "
-		logLong = diffLong + "oneline graph all branches tags remotes decorate no-decorate pretty format abbrev-commit no-abbrev-commit date: relative-date since: until: after: before: " +
-			"author: committer: grep: invert-grep all-match regexp-ignore-case extended-regexp fixed-strings perl-regexp max-count: skip: reverse merges no-merges first-parent follow " +
-			"left-right cherry-pick cherry topo-order date-order ancestry-path full-history simplify-by-decoration source parents count not walk-reflogs no-walk pickaxe-regex pickaxe-all numbered email no-notes"
-		refLong = "list all remotes verbose contains no-contains merged no-merged points-at: sort: format: color no-color column no-column ignore-case show-current abbrev count:"
+		diffLong = "stat shortstat numstat dirstat summary compact-summary name-only name-status raw patch no-patch " +
+			"patch-with-stat unified cached staged check color no-color " +
+			"color-words color-moved word-diff word-diff-regex: diff-filter: " +
+			"find-renames find-copies no-renames ignore-all-space ignore-space-change ignore-blank-lines " +
+			"ignore-space-at-eol ignore-cr-at-eol " +
+			"minimal patience histogram diff-algorithm: " +
+			"no-ext-diff no-textconv no-prefix relative binary full-index abbrev exit-code quiet merge-base " +
+			"function-context no-index text ignore-submodules "
+		logLong = diffLong + "oneline graph all branches tags remotes decorate no-decorate pretty format " +
+			"abbrev-commit no-abbrev-commit date: relative-date since: until: after: before: " +
+			"author: committer: grep: invert-grep all-match regexp-ignore-case extended-regexp fixed-strings " +
+			"perl-regexp max-count: skip: reverse merges no-merges first-parent follow " +
+			"left-right cherry-pick cherry topo-order date-order ancestry-path full-history simplify-by-decoration " +
+			"source parents count not walk-reflogs no-walk pickaxe-regex pickaxe-all numbered email no-notes"
+		refLong = "list all remotes verbose contains no-contains merged no-merged points-at: sort: format: " +
+			"color no-color column no-column ignore-case show-current abbrev count:"
 	)
 	switch subcommand {
 	case "status":
-		return syntaxOf{"sbvzu?", "short branch porcelain long verbose untracked-files ignored ignore-submodules show-stash ahead-behind no-ahead-behind renames no-renames"}, true
+		return syntaxOf{"sbvzu?", "short branch porcelain long verbose untracked-files ignored ignore-submodules " +
+			"show-stash ahead-behind no-ahead-behind renames no-renames"}, true
 	case "diff":
 		return syntaxOf{"abpRsuwWzU?M?C?B?S:G:", diffLong}, true
 	case "log", "show", "shortlog", "rev-list", "reflog", "stash":
@@ -53,9 +63,11 @@ func gitQuery(subcommand string) (syntaxOf, bool) {
 	case "symbolic-ref":
 		return syntaxOf{"q", "short quiet"}, true
 	case "blame":
-		return syntaxOf{"bcefklnpstwM?C?L:", "porcelain line-porcelain show-email show-name show-number root date: since: abbrev"}, true
+		return syntaxOf{"bcefklnpstwM?C?L:", "porcelain line-porcelain show-email show-name show-number root date: " +
+			"since: abbrev"}, true
 	case "grep":
-		return syntaxOf{"acEFGhHiIlLnopPqvwWze:A:B:C:m:" + digits, "cached untracked line-number ignore-case count name-only files-with-matches word-regexp extended-regexp fixed-strings " +
+		return syntaxOf{"acEFGhHiIlLnopPqvwWze:A:B:C:m:" + digits, "cached untracked line-number ignore-case count " +
+			"name-only files-with-matches word-regexp extended-regexp fixed-strings " +
 			"perl-regexp invert-match only-matching heading break color no-color and or not max-depth: context:"}, true
 	case "branch":
 		return syntaxOf{"alrvi", refLong}, true
@@ -70,10 +82,12 @@ func gitQuery(subcommand string) (syntaxOf, bool) {
 	case "worktree":
 		return syntaxOf{"vz", "porcelain"}, true
 	case "rev-parse":
-		return syntaxOf{"q", "abbrev-ref short verify quiet show-toplevel show-prefix show-cdup git-dir git-common-dir absolute-git-dir is-inside-work-tree " +
+		return syntaxOf{"q", "abbrev-ref short verify quiet show-toplevel show-prefix show-cdup git-dir " +
+			"git-common-dir absolute-git-dir is-inside-work-tree " +
 			"is-inside-git-dir is-bare-repository is-shallow-repository symbolic symbolic-full-name all branches tags"}, true
 	case "ls-files":
-		return syntaxOf{"cdikmostuvzx:", "cached deleted modified others ignored stage unmerged exclude-standard exclude: directory full-name error-unmatch eol"}, true
+		return syntaxOf{"cdikmostuvzx:", "cached deleted modified others ignored stage unmerged exclude-standard " +
+			"exclude: directory full-name error-unmatch eol"}, true
 	case "ls-tree":
 		return syntaxOf{"dlrtz", "name-only name-status long full-name full-tree abbrev"}, true
 	case "cat-file":
@@ -81,7 +95,8 @@ func gitQuery(subcommand string) (syntaxOf, bool) {
 	case "describe":
 		return syntaxOf{"", "tags all always long abbrev dirty exact-match contains match: exclude: first-parent"}, true
 	case "merge-base", "show-ref", "name-rev", "check-ignore", "count-objects", "cherry", "version":
-		return syntaxOf{"adHnqsv", "all is-ancestor fork-point heads tags head hash verify quiet verbose name-only no-index"}, true
+		return syntaxOf{"adHnqsv", "all is-ancestor fork-point heads tags head hash verify quiet verbose " +
+			"name-only no-index"}, true
 	}
 	return syntaxOf{}, false
 }
@@ -98,7 +113,8 @@ func onlyReports(subcommand string, p parsed) bool {
 	case "remote":
 		return len(p.operands) == 0 || first == "get-url"
 	case "config":
-		return p.has("-l --list --get --get-all --get-regexp") || listed("get list", first) || len(p.operands) == 1 && strings.Contains(first, ".")
+		return p.has("-l --list --get --get-all --get-regexp") || listed("get list", first) ||
+			len(p.operands) == 1 && strings.Contains(first, ".")
 	case "stash":
 		return listed("list show", first)
 	case "symbolic-ref":
@@ -145,7 +161,8 @@ func (w *walker) gitIn(values []value, dir string) bool {
 			return plain
 		case word == "-C" && len(values) > 1:
 			w.touchAll(Read, values[1:2], dir)
-			if _, dir = w.locate(dir, values[1].text); strings.Contains(dir, RunTime) {
+			_, dir = w.locate(dir, values[1].text)
+			if strings.Contains(dir, RunTime) {
 				dir = unknownDir
 			}
 			values = values[1:]
@@ -175,16 +192,22 @@ func (w *walker) gitIn(values []value, dir string) bool {
 			files = files[1:]
 		}
 		for _, v := range files {
-			if _, path, ok := strings.Cut(v.text, ":"); ok && !strings.HasPrefix(path, "!") && !strings.HasPrefix(path, "(") { // HEAD:.env
+			_, path, ok := strings.Cut(v.text, ":")
+			if ok && !strings.HasPrefix(path, "!") && !strings.HasPrefix(path, "(") { // HEAD:.env
 				w.touchAll(Read, []value{{path, true}}, dir)
 			}
 			// Only diff opens files outside the repository.
-			w.touchAll(Read, []value{{v.text, v.guess || subcommand != "diff" && strings.Contains(v.text, RunTime)}}, dir)
+			w.touchAll(
+				Read,
+				[]value{{v.text, v.guess || subcommand != "diff" && strings.Contains(v.text, RunTime)}},
+				dir,
+			)
 		}
 	}
 	// These subcommands choose what to do by their first word, whatever options would make of it.
 	if listed("stash reflog remote worktree", subcommand) && len(p.operands) > 0 && p.operands[0] != values[1] {
 		return false
 	}
-	return plain && !p.unknown && len(p.writes) == 0 && onlyReports(subcommand, p) && dir != unknownDir && !w.gitRunsPrograms(dir)
+	return plain && !p.unknown && len(p.writes) == 0 && onlyReports(subcommand, p) && dir != unknownDir &&
+		!w.gitRunsPrograms(dir)
 }

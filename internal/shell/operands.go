@@ -86,7 +86,10 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 		files = nil
 	case setsOptions: // others change how the rest of the line is read
 		return !p.unknown && len(files) == 0 && len(p.options) > 0 &&
-			!slices.ContainsFunc(p.options, func(o option) bool { return o.name == "-o" && !listed("pipefail errexit nounset xtrace", o.value) })
+			!slices.ContainsFunc(
+				p.options,
+				func(o option) bool { return o.name == "-o" && !listed("pipefail errexit nounset xtrace", o.value) },
+			)
 	case mayReadFiles:
 		files = guesses(files)
 	case searchesFiles:
@@ -113,7 +116,8 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 		return !p.unknown && len(files) == 0
 	case readsThenWrites:
 		if len(files) > 1 {
-			p.writes, files = append(p.writes, files[1:]...), files[:1]
+			p.writes = append(p.writes, files[1:]...)
+			files = files[:1]
 		}
 	case setsAttribute:
 		if len(files) > 1 { // in "chmod -x f" the mode passed for an option
@@ -121,12 +125,14 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 		}
 		fallthrough
 	case writesFiles:
-		p.writes, files = append(p.writes, files...), nil
+		p.writes = append(p.writes, files...)
+		files = nil
 	case removesFiles:
 		w.removeAll(files, dir)
 		files = nil
 	case copiesFiles, movesFiles:
-		if files = w.sortDestination(p, dir); r == movesFiles {
+		files = w.sortDestination(p, dir)
+		if r == movesFiles {
 			w.removeAll(files, dir)
 		}
 	case convertsFiles:
@@ -143,7 +149,8 @@ func (w *walker) sortOperands(r role, p *parsed, values []value, dir string) boo
 	case sendsFiles:
 		files = nil
 		for _, o := range p.options {
-			if _, name, ok := strings.Cut(o.value, "@"); ok && listed("-d -F --data --data-binary --data-urlencode --form --json", o.name) {
+			if _, name, ok := strings.Cut(o.value, "@"); ok && listed("-d -F --data --data-binary --data-urlencode "+
+				"--form --json", o.name) {
 				p.reads = append(p.reads, value{name, true})
 			}
 		}
@@ -195,7 +202,8 @@ func sortTest(p *parsed, values []value) bool {
 func (w *walker) sortDestination(p *parsed, dir string) []value {
 	sources := p.operands
 	if len(p.writes) == 0 && len(sources) > 1 {
-		p.writes, sources = []value{sources[len(sources)-1]}, sources[:len(sources)-1]
+		p.writes = []value{sources[len(sources)-1]}
+		sources = sources[:len(sources)-1]
 	}
 	if len(p.writes) == 0 {
 		return sources
@@ -230,7 +238,8 @@ func sortSed(p *parsed, scripts []value, files *[]value) bool {
 			scripts = append(slices.Clip(scripts), value{text: o.value})
 		}
 	}
-	if p.reads = append(p.reads, *files...); p.has("-i --in-place") {
+	p.reads = append(p.reads, *files...)
+	if p.has("-i --in-place") {
 		p.writes = append(p.writes, *files...)
 	}
 	return !p.unknown && p.has("-n --quiet --silent") && !p.has("-i --in-place -f --file") &&

@@ -29,7 +29,11 @@ var remoteReads = []remoteRead{
 	{"git/fetch", syntaxOf{"fnpPqtv", gitTransfer + "prune-tags multiple"}, namesNoLocalRepository},
 	{"git/pull", syntaxOf{"npqrtv", gitTransfer + "ff ff-only no-ff rebase no-rebase autostash no-autostash no-edit " +
 		"stat no-stat no-commit"}, namesNoLocalRepository},
-	{"git/ls-remote", syntaxOf{"bhqt", "heads branches tags refs symref quiet exit-code sort:"}, namesNoLocalRepository},
+	{
+		"git/ls-remote",
+		syntaxOf{"bhqt", "heads branches tags refs symref quiet exit-code sort:"},
+		namesNoLocalRepository,
+	},
 	{"git/remote/show", syntaxOf{"n", ""}, namesNoLocalRepository},
 
 	{"gh/pr/view gh/issue/view", syntaxOf{"cR:q:t:", ghOutput + "comments"}, printsNoSecret},

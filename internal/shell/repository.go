@@ -40,7 +40,8 @@ func gitDirs(dir string) []string {
 			found = append(found, dotGit)
 			break
 		}
-		if follow(dir, ".git", "gitdir:"); exists(filepath.Join(dir, "HEAD")) { // a bare repository can be checked in as plain files
+		follow(dir, ".git", "gitdir:")
+		if exists(filepath.Join(dir, "HEAD")) { // a bare repository can be checked in as plain files
 			found = append(found, dir)
 		}
 	}
@@ -88,14 +89,16 @@ func gitDirRunsPrograms(gitDir string) bool {
 			case listed("false no off 0", strings.ToLower(value)) && section != "filter" && name != "core.hookspath":
 			case section == "filter" && name != "filter.required" && !slices.Contains(lfsFilters, value),
 				listed("include includeif pager", section),
-				listed("core.fsmonitor core.pager core.alternaterefscommand diff.external diff.textconv diff.command gpg.program log.showsignature hook.command", name),
+				listed("core.fsmonitor core.pager core.alternaterefscommand diff.external diff.textconv "+
+					"diff.command gpg.program log.showsignature hook.command", name),
 				name == "core.worktree" && !strings.Contains(gitDir, "modules"),
 				name == "core.hookspath" && hookRuns(resolveFrom(filepath.Dir(gitDir), value)):
 				return true
 			}
 			// A partial clone fetches what a query finds missing.
 			lazy = lazy || listed("remote.promisor extensions.partialclone", name)
-			transport = transport || listed("core.sshcommand core.gitproxy core.askpass remote.uploadpack remote.vcs credential.helper protocol.allow", name)
+			transport = transport || listed("core.sshcommand core.gitproxy core.askpass remote.uploadpack "+
+				"remote.vcs credential.helper protocol.allow", name)
 		}
 	}
 	return lazy && transport || hookRuns(filepath.Join(gitDir, "hooks"))

@@ -19,7 +19,8 @@ func resolveFrom(dir, path string) string {
 	const maxLinks, maxPath = 255, 4096 // beyond either, the system refuses the path too
 	for links := 0; path != ""; {
 		if volume := filepath.VolumeName(path); volume != "" {
-			dir, path = volume+string(filepath.Separator), path[len(volume):]
+			dir = volume + string(filepath.Separator)
+			path = path[len(volume):]
 		} else if os.IsPathSeparator(path[0]) {
 			dir = filepath.VolumeName(dir) + string(filepath.Separator)
 		}
@@ -53,12 +54,14 @@ func (w *walker) locate(dir, name string) (path, target string) {
 	if rooted(name) {
 		path = filepath.Clean(name)
 		// These mean one thing to Belay and another to the command.
-		if w.noDisk || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/dev/std") {
+		if w.noDisk || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/fd/") ||
+			strings.HasPrefix(path, "/dev/std") {
 			return path, path
 		}
 		return path, Resolve(name)
 	}
-	if path = filepath.Join(dir, name); w.noDisk {
+	path = filepath.Join(dir, name)
+	if w.noDisk {
 		return path, path
 	}
 	resolved, ok := w.resolved[dir]
@@ -119,14 +122,16 @@ func (w *walker) glob(dir, text string) ([]string, bool) {
 		hidden := strings.HasPrefix(unescape(segment), ".")
 		for _, m := range matches {
 			list, _ := os.ReadDir(onDisk(m)) // what cannot be listed matches nothing
-			if entries += len(list) + 1; entries > maxEntries || !w.step(len(list)/4) {
+			entries += len(list) + 1
+			if entries > maxEntries || !w.step(len(list)/4) {
 				return nil, false
 			}
 			if hidden && slash != "" && re.MatchString("..") { // before Bash 5.2
 				next = append(next, m+"../")
 			}
 			for _, entry := range list {
-				if name := entry.Name(); (hidden || name[0] != '.') && re.MatchString(name) && (slash == "" || !entry.Type().IsRegular()) {
+				if name := entry.Name(); (hidden || name[0] != '.') && re.MatchString(name) &&
+					(slash == "" || !entry.Type().IsRegular()) {
 					next = append(next, m+name+slash)
 				}
 			}
@@ -147,7 +152,8 @@ func unescapeOnly(s, chars string) string {
 	var b strings.Builder
 	for i := 0; i < len(s); i++ {
 		if s[i] == '\\' && i+1 < len(s) && (chars == "" || strings.IndexByte(chars, s[i+1]) >= 0) {
-			if i++; s[i] == '\n' {
+			i++
+			if s[i] == '\n' {
 				continue
 			}
 		}

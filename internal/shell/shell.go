@@ -38,7 +38,8 @@ type Analysis struct {
 // to expand globs, resolve links and check git's configuration, and runs nothing.
 func Analyze(line string, env Env) Analysis {
 	w := &walker{home: env.Home, noDisk: env.NoDisk, resolved: map[string]string{}, seen: map[Effect]bool{}}
-	if w.tooComplex = len(line) > maxLineBytes; !w.tooComplex {
+	w.tooComplex = len(line) > maxLineBytes
+	if !w.tooComplex {
 		w.script(line, dirs{env.Dir}, invocation{})
 	}
 	if w.tooComplex {
@@ -73,7 +74,8 @@ func Quote(argv []string) string {
 	const keywords = "if then else elif fi case esac for select while until do done in function time coproc"
 	words := make([]string, len(argv))
 	for i, word := range argv {
-		if word == "" || strings.Trim(word, plain) != "" || i == 0 && (strings.Contains(word, "=") || listed(keywords, word)) {
+		if word == "" || strings.Trim(word, plain) != "" ||
+			i == 0 && (strings.Contains(word, "=") || listed(keywords, word)) {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		words[i] = word

@@ -126,7 +126,8 @@ func servicePrefix(args []arg) int {
 func exactly(args []arg) string {
 	const longest = 300
 	text := strings.Join(raws(args), " ")
-	if len(text) > longest || strings.ContainsAny(text, "*\n") || slices.ContainsFunc(args, func(a arg) bool { return a.runTime }) {
+	if len(text) > longest || strings.ContainsAny(text, "*\n") ||
+		slices.ContainsFunc(args, func(a arg) bool { return a.runTime }) {
 		return ""
 	}
 	return text

@@ -41,7 +41,8 @@ type program struct {
 
 const digits = "0123456789"
 
-const withSubcommands = "git go npm pnpm yarn bun cargo rustup docker podman kubectl helm terraform gh glab pip pip3 uv poetry bundle gem dotnet mvn gradle " +
+const withSubcommands = "git go npm pnpm yarn bun cargo rustup docker podman kubectl helm terraform gh glab pip " +
+	"pip3 uv poetry bundle gem dotnet mvn gradle " +
 	"make just task rake mix composer swift brew apt apt-get systemctl aws gcloud az golangci-lint ruff"
 
 func programFor(name string) (program, bool) {
@@ -115,10 +116,16 @@ func readOnlyProgram(name string) (program, bool) {
 	case "tr":
 		return known(namesThings, "cCdst", "complement delete squeeze-repeats truncate-set1")
 	case "ls":
-		return known(listsFiles, "aAbBcCdfFgGhHiklLmnNopqQrRsStuUvxXZ1@I:w:", "all almost-all color classify directory human-readable inode recursive reverse size "+
-			"sort: time: time-style: full-time group-directories-first ignore: hide: format: numeric-uid-gid si block-size: width: no-group")
+		return known(
+			listsFiles,
+			"aAbBcCdfFgGhHiklLmnNopqQrRsStuUvxXZ1@I:w:",
+			"all almost-all color classify directory human-readable inode recursive reverse size "+
+				"sort: time: time-style: full-time group-directories-first ignore: hide: format: "+
+				"numeric-uid-gid si block-size: width: no-group",
+		)
 	case "cat":
-		return known(readsFiles, "AbeEnstTuv", "show-all number number-nonblank show-ends squeeze-blank show-tabs show-nonprinting")
+		return known(readsFiles, "AbeEnstTuv", "show-all number number-nonblank show-ends squeeze-blank show-tabs "+
+			"show-nonprinting")
 	case "head":
 		return known(readsFiles, "c:n:qvz"+digits, "bytes: lines: quiet silent verbose zero-terminated")
 	case "tail":
@@ -128,28 +135,54 @@ func readOnlyProgram(name string) (program, bool) {
 	case "stat":
 		return known(readsFiles, "c:Lftx", "format: printf: dereference file-system terse")
 	case "du":
-		return known(listsFiles, "0abchHkmPsSxd:B:t:X<", "all apparent-size bytes total human-readable summarize max-depth: block-size: exclude: exclude-from< si one-file-system threshold: time inodes")
+		return known(listsFiles, "0abchHkmPsSxd:B:t:X<", "all apparent-size bytes total human-readable summarize "+
+			"max-depth: block-size: exclude: exclude-from< si one-file-system threshold: time inodes")
 	case "diff":
-		return known(readsFiles, "aBbcdEeiNnpqrstTuwyZC:U:I:W:x:X<"+digits, "brief recursive unified context side-by-side new-file color text minimal width: exclude: exclude-from< "+
-			"ignore-case ignore-all-space ignore-space-change ignore-blank-lines ignore-matching-lines: strip-trailing-cr report-identical-files suppress-common-lines label: no-dereference from-file< to-file<")
+		return known(
+			readsFiles,
+			"aBbcdEeiNnpqrstTuwyZC:U:I:W:x:X<"+digits,
+			"brief recursive unified context side-by-side new-file color text minimal width: exclude: exclude-from< "+
+				"ignore-case ignore-all-space ignore-space-change ignore-blank-lines ignore-matching-lines: "+
+				"strip-trailing-cr report-identical-files suppress-common-lines label: "+
+				"no-dereference from-file< to-file<",
+		)
 	case "sort":
-		return known(readsFiles, "bcCdfghiMmnRrsuVzk:t:S:o>", "numeric-sort human-numeric-sort general-numeric-sort version-sort month-sort random-sort reverse unique stable check merge "+
+		return known(readsFiles, "bcCdfghiMmnRrsuVzk:t:S:o>", "numeric-sort human-numeric-sort general-numeric-sort "+
+			"version-sort month-sort random-sort reverse unique stable check merge "+
 			"ignore-case ignore-leading-blanks dictionary-order key: field-separator: zero-terminated output>")
 	case "uniq":
-		return known(readsThenWrites, "cdDiuzf:s:w:", "count repeated all-repeated unique ignore-case skip-fields: skip-chars: check-chars: zero-terminated")
+		return known(readsThenWrites, "cdDiuzf:s:w:", "count repeated all-repeated unique ignore-case skip-fields: "+
+			"skip-chars: check-chars: zero-terminated")
 	case "cut":
-		return known(readsFiles, "nszb:c:d:f:", "bytes: characters: delimiter: fields: complement only-delimited output-delimiter: zero-terminated")
+		return known(readsFiles, "nszb:c:d:f:", "bytes: characters: delimiter: fields: "+
+			"complement only-delimited output-delimiter: zero-terminated")
 	case "grep":
-		return known(searchesFiles, "abcEFGhHiIlLnoPqrRsTUvwxzZe:f<m:A:B:C:d:"+digits, "regexp: file< extended-regexp fixed-strings basic-regexp perl-regexp ignore-case no-ignore-case "+
-			"invert-match word-regexp line-regexp count color colour files-with-matches files-without-match max-count: only-matching quiet silent no-messages byte-offset with-filename no-filename "+
-			"line-number null null-data after-context: before-context: context: text binary-files: recursive include: exclude: exclude-dir: exclude-from< line-buffered no-group-separator")
+		return known(
+			searchesFiles,
+			"abcEFGhHiIlLnoPqrRsTUvwxzZe:f<m:A:B:C:d:"+digits,
+			"regexp: file< extended-regexp fixed-strings basic-regexp perl-regexp ignore-case no-ignore-case "+
+				"invert-match word-regexp line-regexp count color colour files-with-matches files-without-match "+
+				"max-count: only-matching quiet silent no-messages byte-offset with-filename no-filename "+
+				"line-number null null-data after-context: before-context: context: text binary-files: "+
+				"recursive include: exclude: exclude-dir: exclude-from< line-buffered no-group-separator",
+		)
 	case "rg":
-		return known(searchesFiles, "0.abcFhHiIlnNopPqsSuUvVwxe:f<g:t:T:m:A:B:C:d:j:M:r:E:", "regexp: file< glob: iglob: type: type-not: type-add: type-list files files-with-matches files-without-match "+
-			"count count-matches fixed-strings ignore-case smart-case case-sensitive invert-match word-regexp line-regexp line-number no-line-number column heading no-heading with-filename no-filename "+
-			"only-matching quiet hidden no-ignore no-ignore-vcs no-ignore-parent max-columns-preview ignore-file< multiline multiline-dotall pcre2 max-count: max-depth: max-columns: max-filesize: after-context: before-context: context: "+
-			"color: sort: sortr: json vimgrep stats trim null text replace: no-messages no-config passthru pretty unrestricted threads: encoding: version")
+		return known(
+			searchesFiles,
+			"0.abcFhHiIlnNopPqsSuUvVwxe:f<g:t:T:m:A:B:C:d:j:M:r:E:",
+			"regexp: file< glob: iglob: type: type-not: type-add: "+
+				"type-list files files-with-matches files-without-match "+
+				"count count-matches fixed-strings ignore-case smart-case case-sensitive invert-match word-regexp "+
+				"line-regexp line-number no-line-number column heading no-heading with-filename no-filename "+
+				"only-matching quiet hidden no-ignore no-ignore-vcs no-ignore-parent max-columns-preview ignore-file< "+
+				"multiline multiline-dotall pcre2 max-count: max-depth: max-columns: max-filesize: after-context: "+
+				"before-context: context: "+
+				"color: sort: sortr: json vimgrep stats trim null text replace: "+
+				"no-messages no-config passthru pretty unrestricted threads: encoding: version",
+		)
 	case "sed":
-		return known(editsStream, "nErsuze:f<i?", "quiet silent regexp-extended separate null-data unbuffered posix sandbox expression: file< in-place")
+		return known(editsStream, "nErsuze:f<i?", "quiet silent regexp-extended separate null-data unbuffered posix "+
+			"sandbox expression: file< in-place")
 	}
 	return program{}, false
 }
@@ -192,7 +225,8 @@ func changingProgram(name string) (program, bool) {
 	case "dd":
 		return known(convertsFiles, "", "")
 	case "curl":
-		return known(sendsFiles, "o>T<K<d:F:H:X:u:A:e:m:w:x:b:c>D>", "output> upload-file< config< data: data-binary: data-urlencode: form: json: header: request:")
+		return known(sendsFiles, "o>T<K<d:F:H:X:u:A:e:m:w:x:b:c>D>", "output> upload-file< config< data: "+
+			"data-binary: data-urlencode: form: json: header: request:")
 	case "wget":
 		return known(sendsFiles, "O>o>P>i<", "output-document> directory-prefix> post-file< input-file<")
 	}
@@ -213,7 +247,8 @@ func usesNetwork(words []string) bool {
 	case "pip", "pip3", "uv", "poetry", "cargo", "gem", "go", "apt", "apt-get", "brew", "docker", "podman":
 		subcommands = "install add get download update upgrade search info pull push publish fetch sync"
 	default:
-		return listed("curl wget gh glab http https xh aria2c lynx w3m links nc ncat netcat socat telnet ssh scp sftp ftp rsync dig nslookup host whois "+
+		return listed("curl wget gh glab http https xh aria2c lynx w3m links nc ncat netcat socat telnet ssh scp "+
+			"sftp ftp rsync dig nslookup host whois "+
 			"npx bunx uvx aws gcloud gsutil az kubectl", words[0])
 	}
 	return slices.ContainsFunc(words[1:min(3, len(words))], func(w string) bool { return listed(subcommands, w) })

@@ -18,13 +18,17 @@ type variables struct {
 // harmlessVariable reports whether setting name cannot change which code runs.
 func harmlessVariable(name string) bool {
 	return listed("CI NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE COLORTERM TERM COLUMNS LINES TZ LANG LANGUAGE "+
-		"LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_NUMERIC LC_TIME CGO_ENABLED GOOS GOARCH GOARM GOAMD64 GOMAXPROCS GO111MODULE GOEXPERIMENT GOTRACEBACK "+
-		"NODE_ENV NODE_NO_WARNINGS RUST_BACKTRACE RUST_LOG CARGO_TERM_COLOR PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED", name)
+		"LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_NUMERIC LC_TIME CGO_ENABLED GOOS GOARCH GOARM GOAMD64 GOMAXPROCS "+
+		"GO111MODULE GOEXPERIMENT GOTRACEBACK "+
+		"NODE_ENV NODE_NO_WARNINGS RUST_BACKTRACE RUST_LOG CARGO_TERM_COLOR PYTHONUNBUFFERED "+
+		"PYTHONDONTWRITEBYTECODE PYTHONHASHSEED", name)
 }
 
 // shellVariable reports whether name is the line's own business. A few lower-case names are read by programs.
 func shellVariable(name string) bool {
-	return name == strings.ToLower(name) && !strings.HasSuffix(name, "_proxy") && !strings.HasPrefix(name, "npm_config_") || harmlessVariable(name)
+	return name == strings.ToLower(name) && !strings.HasSuffix(name, "_proxy") &&
+		!strings.HasPrefix(name, "npm_config_") ||
+		harmlessVariable(name)
 }
 
 func numeric(word *syntax.Word) bool {
@@ -52,8 +56,18 @@ func (w *walker) survey(stmt *syntax.Stmt) {
 		}
 		depth := depths[len(depths)-1]
 		switch n := node.(type) {
-		case *syntax.Subshell, *syntax.Block, *syntax.CmdSubst, *syntax.ProcSubst, *syntax.WhileClause, *syntax.ForClause,
-			*syntax.CaseClause, *syntax.ArithmExp, *syntax.ParenArithm, *syntax.ParenTest, *syntax.TimeClause, *syntax.CoprocClause:
+		case *syntax.Subshell,
+			*syntax.Block,
+			*syntax.CmdSubst,
+			*syntax.ProcSubst,
+			*syntax.WhileClause,
+			*syntax.ForClause,
+			*syntax.CaseClause,
+			*syntax.ArithmExp,
+			*syntax.ParenArithm,
+			*syntax.ParenTest,
+			*syntax.TimeClause,
+			*syntax.CoprocClause:
 			depth++
 		case *syntax.IfClause:
 			if strings.HasPrefix(w.source(n), "if") {
@@ -82,7 +96,8 @@ func (w *walker) survey(stmt *syntax.Stmt) {
 				}
 			}
 		}
-		if w.tooComplex = w.tooComplex || depth > maxDepth; w.tooComplex {
+		w.tooComplex = w.tooComplex || depth > maxDepth
+		if w.tooComplex {
 			return false
 		}
 		depths = append(depths, depth)
@@ -192,7 +207,8 @@ func (w *walker) isNumber(parts []syntax.WordPart) bool {
 	case *syntax.ArithmExp:
 		return true
 	case *syntax.ParamExp:
-		if name = plainName(p); p.Length {
+		name = plainName(p)
+		if p.Length {
 			return true
 		}
 		if name != "?" && name != "#" && !syntax.ValidName(name) {
@@ -226,7 +242,8 @@ func (w *walker) assign(a *syntax.Assign, at dirs) arg {
 	if len(w.values[a.Name.Value]) < 16 {
 		w.values[a.Name.Value] = append(w.values[a.Name.Value], v.patterns...)
 	}
-	word.text, word.runTime = a.Name.Value+"="+v.text, v.runTime
+	word.text = a.Name.Value + "=" + v.text
+	word.runTime = v.runTime
 	return word
 }
 
@@ -235,10 +252,12 @@ func (w *walker) declare(c *syntax.DeclClause, at dirs) {
 	args, inert := []arg{literal(c.Variant.Value)}, len(c.Args) > 0 && c.Variant.Value != "nameref"
 	for _, a := range c.Args {
 		args = append(args, w.assign(a, at))
-		inert = inert && a.Name != nil && shellVariable(a.Name.Value) && (c.Variant.Value != "export" || harmlessVariable(a.Name.Value))
+		inert = inert && a.Name != nil && shellVariable(a.Name.Value) &&
+			(c.Variant.Value != "export" || harmlessVariable(a.Name.Value))
 	}
 	s := w.describe(args, w.outer)
-	s.Inert, s.Suggest = inert, exactly(args)
+	s.Inert = inert
+	s.Suggest = exactly(args)
 	w.emit(s)
 	w.sequence.add(raws(args), texts(args))
 }

@@ -87,7 +87,8 @@ func (w *walker) script(text string, at dirs, outer invocation) outcome {
 		text = strings.NewReplacer("\r", "␍", "\x01", "␁", "\x00", "${UNKNOWN}").Replace(text)
 	}
 	// The parser's own stack grows with every bracket, so the absurd is turned away first.
-	if w.tooComplex = w.tooComplex || bracketDepth(text) > 16*maxDepth; w.tooComplex {
+	w.tooComplex = w.tooComplex || bracketDepth(text) > 16*maxDepth
+	if w.tooComplex {
 		return stays(at)
 	}
 	text = endComments(text)
@@ -99,7 +100,8 @@ func (w *walker) script(text string, at dirs, outer invocation) outcome {
 	}
 	savedText, savedOuter := w.text, w.outer
 	defer func() { w.text, w.outer = savedText, savedOuter }()
-	w.text, w.outer = text, outer
+	w.text = text
+	w.outer = outer
 	for _, stmt := range stmts {
 		w.survey(stmt)
 	}
@@ -111,7 +113,8 @@ func parse(text string) (stmts []*syntax.Stmt, complete bool) {
 	complete = true
 	// No break here: after an error the parser may yield again, which would panic.
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
-		if complete = complete && err == nil; complete {
+		complete = complete && err == nil
+		if complete {
 			stmts = append(stmts, stmt)
 		}
 	}
@@ -239,7 +242,8 @@ func (w *walker) compound(command syntax.Command, at dirs) outcome {
 		for ; c != nil; c = c.Else {
 			cond := w.stmts(c.Cond, at)
 			after = after.union(w.stmts(c.Then, cond.ok).any())
-			if at = orElse(cond.failed, at); len(c.Cond) > 0 && c.Else == nil {
+			at = orElse(cond.failed, at)
+			if len(c.Cond) > 0 && c.Else == nil {
 				after = after.union(at)
 			}
 		}
@@ -343,7 +347,8 @@ func (w *walker) redirect(r *syntax.Redirect, at dirs) {
 		values, _ := w.expand(args, dir)
 		for _, v := range values {
 			if strings.HasPrefix(v.text, "/dev/tcp/") || strings.HasPrefix(v.text, "/dev/udp/") {
-				w.network, kinds = true, []Kind{Write}
+				w.network = true
+				kinds = []Kind{Write}
 			}
 			for _, kind := range kinds {
 				w.touch(Effect{Kind: kind, Via: Redirect}, v, dir)
@@ -354,7 +359,8 @@ func (w *walker) redirect(r *syntax.Redirect, at dirs) {
 
 // touch records that the line reads or writes the path named by v.
 func (w *walker) touch(e Effect, v value, dir string) {
-	stream := !w.movedStreams && (v.text == "/dev/stdout" || v.text == "/dev/stderr") || v.text == "/dev/stdin" && e.Kind == Read
+	stream := !w.movedStreams && (v.text == "/dev/stdout" || v.text == "/dev/stderr") ||
+		v.text == "/dev/stdin" && e.Kind == Read
 	if v.text == "" || (v.text == "/dev/null" || stream) && !e.Removes || !w.step(1+len(v.text)/16) {
 		return
 	}
@@ -362,7 +368,8 @@ func (w *walker) touch(e Effect, v value, dir string) {
 		e.Via = Guess
 	}
 	e.Path, e.Target = w.locate(dir, v.text)
-	if parent, name := splitPath(v.text); e.Removes && name != "" && name != "." && name != ".." && !strings.Contains(e.Path, RunTime) {
+	parent, name := splitPath(v.text)
+	if e.Removes && name != "" && name != "." && name != ".." && !strings.Contains(e.Path, RunTime) {
 		// Removing a link leaves its target alone.
 		_, e.Target = w.locate(dir, parent+".")
 		e.Target = strings.TrimSuffix(e.Target, "/") + "/" + name

@@ -53,7 +53,10 @@ func (w *walker) words(words []*syntax.Word, at dirs) []arg {
 	for _, word := range words {
 		split := *word
 		if raw := w.source(word); !strings.Contains(raw, "{") || !syntax.SplitBraces(&split) ||
-			!slices.ContainsFunc(split.Parts, func(p syntax.WordPart) bool { _, ok := p.(*syntax.BraceExp); return ok }) {
+			!slices.ContainsFunc(
+				split.Parts,
+				func(p syntax.WordPart) bool { _, ok := p.(*syntax.BraceExp); return ok },
+			) {
 			a := w.word(word, raw, at)
 			a.end = int(word.End().Offset())
 			args = append(args, a)
@@ -62,7 +65,10 @@ func (w *walker) words(words []*syntax.Word, at dirs) []arg {
 		start := len(args)
 		for alternative, err := range expand.BracesSeq(nil, &split) {
 			if err != nil || len(args)-start == maxBraces || !w.step(1+len(split.Parts)) {
-				args = append(args, arg{raw: w.source(word), text: RunTime, patterns: []string{RunTime}, runTime: true, splits: true})
+				args = append(
+					args,
+					arg{raw: w.source(word), text: RunTime, patterns: []string{RunTime}, runTime: true, splits: true},
+				)
 				break
 			}
 			if a := w.word(alternative, "", at); a.text != "" {
@@ -96,11 +102,13 @@ type wordBuilder struct {
 func (b *wordBuilder) add(text string, patterns ...string) {
 	const maxValues, maxPieces = 256, 1024
 	b.text += text
-	if b.pieces++; b.pieces > maxPieces {
+	b.pieces++
+	if b.pieces > maxPieces {
 		b.w.tooComplex = true
 	}
 	if len(b.patterns)*len(patterns) > maxValues || !b.w.step(len(b.patterns)*len(patterns)+len(b.patterns[0])/256) {
-		patterns, b.certain = []string{RunTime}, false
+		patterns = []string{RunTime}
+		b.certain = false
 	}
 	if len(patterns) == 1 {
 		for i := range b.patterns {
@@ -126,7 +134,9 @@ func (b *wordBuilder) quoted(text string) {
 }
 
 func (b *wordBuilder) unknown(quoted bool, guesses ...string) {
-	b.runTime, b.certain, b.splits = true, false, b.splits || !quoted
+	b.runTime = true
+	b.certain = false
+	b.splits = b.splits || !quoted
 	b.add(RunTime, append(slices.Clip(guesses), RunTime)...)
 }
 
@@ -135,7 +145,8 @@ func (b *wordBuilder) tilde(value string, last bool) {
 	if user == "~" && (slash || last) && b.w.home != "" && b.w.assigned["HOME"] == 0 {
 		b.add("~", pattern.QuoteMeta(b.w.home, 0))
 	} else {
-		b.runTime, b.certain = true, false
+		b.runTime = true
+		b.certain = false
 		b.add(user, RunTime)
 	}
 	b.add(unescape(value[len(user):]), value[len(user):])
@@ -157,7 +168,8 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 		if p.Dollar {
 			var err error
 			// Control escapes (\cA) are beyond the library, and NUL ends a word early.
-			if text, _, err = expand.Format(nil, text, nil); err != nil || strings.Contains(p.Value, `\c`) {
+			text, _, err = expand.Format(nil, text, nil)
+			if err != nil || strings.Contains(p.Value, `\c`) {
 				text = RunTime
 			}
 		}
@@ -190,11 +202,14 @@ func (b *wordBuilder) variable(name string, quoted bool) {
 		b.add("$?", "0") // always a number
 		return
 	case name == "HOME" && b.w.home != "" && b.w.assigned[name] == 0:
-		values, certain = []string{pattern.QuoteMeta(b.w.home, 0)}, true
+		values = []string{pattern.QuoteMeta(b.w.home, 0)}
+		certain = true
 	case name == "PWD" && len(b.at) == 1 && b.at[0] != unknownDir && b.w.assigned[name] == 0:
-		values, certain = []string{pattern.QuoteMeta(b.at[0], 0)}, true
+		values = []string{pattern.QuoteMeta(b.at[0], 0)}
+		certain = true
 	}
-	if !certain || len(values) == 0 || !quoted && slices.ContainsFunc(values, func(v string) bool { return strings.ContainsAny(v, " \t\n\\") }) {
+	if !certain || len(values) == 0 ||
+		!quoted && slices.ContainsFunc(values, func(v string) bool { return strings.ContainsAny(v, " \t\n\\") }) {
 		b.unknown(quoted, values...)
 		return
 	}
@@ -204,7 +219,8 @@ func (b *wordBuilder) variable(name string, quoted bool) {
 
 // plainName returns x for $x and ${x}, and "" for any other expansion.
 func plainName(p *syntax.ParamExp) string {
-	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil || p.Names != 0 {
+	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil ||
+		p.Names != 0 {
 		return ""
 	}
 	return p.Param.Value
@@ -226,7 +242,9 @@ func quotedDocument(p *syntax.CmdSubst) (string, bool) {
 	}
 	call, ok := p.Stmts[0].Cmd.(*syntax.CallExpr)
 	r := p.Stmts[0].Redirs[0]
-	if !ok || len(call.Assigns) > 0 || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || r.Op != syntax.Hdoc || r.N != nil || r.Hdoc == nil {
+	if !ok || len(call.Assigns) > 0 || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || r.Op != syntax.Hdoc ||
+		r.N != nil ||
+		r.Hdoc == nil {
 		return "", false
 	}
 	text := r.Hdoc.Lit()
@@ -251,7 +269,8 @@ func (w *walker) expand(args []arg, dir string) (values []value, exact bool) {
 			var names []string
 			if !unknown && pattern.HasMeta(p, 0) {
 				var ok bool
-				if names, ok = w.glob(dir, p); !ok {
+				names, ok = w.glob(dir, p)
+				if !ok {
 					exact = false
 					values = append(values, value{text: RunTime})
 				}

@@ -17,7 +17,11 @@ type wrapper struct {
 func wrapperFor(name string) (wrapper, bool) {
 	switch name {
 	case "timeout":
-		return wrapper{values: "-s --signal -k --kill-after", harmless: "-s --signal -k --kill-after --foreground --preserve-status -v --verbose", operands: 1}, true
+		return wrapper{
+			values:   "-s --signal -k --kill-after",
+			harmless: "-s --signal -k --kill-after --foreground --preserve-status -v --verbose",
+			operands: 1,
+		}, true
 	case "time":
 		return wrapper{values: "-f --format -o --output", harmless: "-p -v --verbose --portability -f --format"}, true
 	case "nice":
@@ -29,9 +33,11 @@ func wrapperFor(name string) (wrapper, bool) {
 	case "env":
 		return wrapper{values: "-u --unset -C --chdir -S --split-string -a --argv0 -P", chdir: "-C --chdir"}, true
 	case "sudo", "doas", "run0", "pkexec":
-		return wrapper{values: "-u --user -g --group -C --close-from -D --chdir -h --host -p --prompt -R --chroot -r --role -t --type -T --command-timeout -U --other-user", chdir: "-D --chdir -i --login"}, true
+		return wrapper{values: "-u --user -g --group -C --close-from -D --chdir -h --host -p --prompt -R --chroot " +
+			"-r --role -t --type -T --command-timeout -U --other-user", chdir: "-D --chdir -i --login"}, true
 	case "xargs":
-		return wrapper{values: "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars --process-slot-var"}, true
+		return wrapper{values: "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s " +
+			"--max-chars --process-slot-var"}, true
 	case "command", "builtin", "setsid", "busybox", "unbuffer", "caffeinate":
 		return wrapper{}, true
 	case "exec":
@@ -83,13 +89,16 @@ func unwrap(args []arg) (unwrapped, bool) {
 	u := unwrapped{transparent: spec.harmless != "" && name == args[0].text, moreArgs: name == "xargs"}
 	for len(rest) > 0 && strings.HasPrefix(rest[0].text, "-") {
 		word := rest[0]
-		if rest = rest[1:]; word.text == "--" {
+		rest = rest[1:]
+		if word.text == "--" {
 			break
 		}
 		for _, o := range spec.split(word.text) {
 			v := literal(o.value)
-			if v.runTime = word.runTime; o.wantsNext && len(rest) > 0 {
-				v, rest = rest[0], rest[1:]
+			v.runTime = word.runTime
+			if o.wantsNext && len(rest) > 0 {
+				v = rest[0]
+				rest = rest[1:]
 			}
 			u.transparent = u.transparent && listed(spec.harmless, o.name)
 			u.elsewhere = u.elsewhere || listed(spec.chdir, o.name)
@@ -100,7 +109,8 @@ func unwrap(args []arg) (unwrapped, bool) {
 				u.script = joined(append([]arg{v}, rest...))
 				return u, true
 			case name == "xargs" && listed("-I -J -i --replace", o.name):
-				if u.placeholder = v.text; v.text == "" {
+				u.placeholder = v.text
+				if v.text == "" {
 					u.placeholder = "{}"
 				}
 			}
@@ -108,7 +118,10 @@ func unwrap(args []arg) (unwrapped, bool) {
 	}
 	u.command = rest[min(spec.operands, len(rest)):]
 	own := args[1 : len(args)-len(u.command)]
-	u.obscure = slices.ContainsFunc(own, func(a arg) bool { return a.splits || a.globs() && !strings.Contains(a.text, "{}") })
+	u.obscure = slices.ContainsFunc(
+		own,
+		func(a arg) bool { return a.splits || a.globs() && !strings.Contains(a.text, "{}") },
+	)
 	u.transparent = u.transparent && !u.obscure
 	switch {
 	case name == "watch":
@@ -157,7 +170,8 @@ func unwrapShell(name string, args []arg) (unwrapped, bool) {
 			return unwrapped{}, false
 		case strings.HasPrefix(word, "--"), word == "-":
 		case strings.HasPrefix(word, "-"), strings.HasPrefix(word, "+"):
-			hasScript, fromInput = hasScript || strings.Contains(word, "c"), fromInput || strings.Contains(word, "s")
+			hasScript = hasScript || strings.Contains(word, "c")
+			fromInput = fromInput || strings.Contains(word, "s")
 			if strings.HasSuffix(word, "o") && len(args) > 1 { // -euo pipefail
 				args = args[1:]
 			}

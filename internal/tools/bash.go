@@ -82,7 +82,8 @@ func (args bashArgs) intent() (gate.Intent, error) {
 
 func bashWith(permissions string) gate.Tool {
 	return gate.Declare(gate.Spec[bashArgs]{
-		Tool: shown("bash", "Run a shell command, with no stdin or terminal. The directory carries over between calls; variables do not.", `
+		Tool: shown("bash", "Run a shell command, with no stdin or terminal. "+
+			"The directory carries over between calls; variables do not.", `
 "command":{"type":"string"},
 "timeout":{"type":"number","description":"Seconds, default 120"},
 "run_in_background":{"type":"boolean","description":"For servers and long work; follow it with job"},
@@ -104,7 +105,10 @@ func bashWith(permissions string) gate.Tool {
 				notes = append(notes, "["+failure+"]")
 			}
 			if ran.Job != 0 && !args.Background {
-				notes = append(notes, fmt.Sprintf("[it left processes running, as job %d, for at most %s]", ran.Job, args.limits().Job))
+				notes = append(
+					notes,
+					fmt.Sprintf("[it left processes running, as job %d, for at most %s]", ran.Job, args.limits().Job),
+				)
 			}
 			if len(notes) > 0 && ran.Output != "" {
 				ran.Output = strings.TrimSuffix(ran.Output, "\n") + "\n"

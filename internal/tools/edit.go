@@ -22,7 +22,8 @@ type editArgs struct {
 
 func edit() gate.Tool {
 	return gate.Declare(gate.Spec[editArgs]{
-		Tool: shown("edit", "Replace exact text in a file. old_string must match once, whitespace included, unless replace_all is set.", `
+		Tool: shown("edit", "Replace exact text in a file. old_string must match once, whitespace included, "+
+			"unless replace_all is set.", `
 "path":{"type":"string"},"old_string":{"type":"string"},"new_string":{"type":"string"},"replace_all":{"type":"boolean"}`,
 			"path", "old_string", "new_string"),
 		Class: gate.Edits,
@@ -31,7 +32,8 @@ func edit() gate.Tool {
 				return gate.Intent{}, errors.New("old_string is empty. To create a file, use write.")
 			}
 			if toLF(args.OldString) == toLF(args.NewString) {
-				return gate.Intent{}, errors.New("old_string and new_string are the same, so there is nothing to change.")
+				return gate.Intent{}, errors.New("old_string and new_string are the same, " +
+					"so there is nothing to change.")
 			}
 			return writes(args.Path)
 		},
@@ -50,16 +52,22 @@ func performEdit(_ context.Context, h *gate.Handle, args editArgs) (gate.Output,
 	}
 	text, from, to := toLF(file.text), toLF(args.OldString), toLF(args.NewString)
 	if file.mark != "" && from != "\uFEFF" {
-		from, to = strings.TrimPrefix(from, "\uFEFF"), strings.TrimPrefix(to, "\uFEFF")
+		from = strings.TrimPrefix(from, "\uFEFF")
+		to = strings.TrimPrefix(to, "\uFEFF")
 	}
 	count := strings.Count(text, from)
 	switch {
 	case count == 0:
 		return gate.Output{}, fmt.Errorf("old_string is not in %s. %s", args.Path, nearest(h.Redact(text), from))
 	case !args.ReplaceAll && strings.Index(text, from) != strings.LastIndex(text, from):
-		return gate.Output{}, fmt.Errorf("old_string is in %s %d times. Add the lines around it to make it unique, or set replace_all.", args.Path, max(count, 2))
+		return gate.Output{}, fmt.Errorf("old_string is in %s %d times. Add the lines around it to make it unique, "+
+			"or set replace_all.", args.Path, max(count, 2))
 	case len(text)+count*(len(to)-len(from)) > gate.MaxFileSize:
-		return gate.Output{}, fmt.Errorf("The edit would take %s over %d MiB. Use a shell command.", args.Path, gate.MaxFileSize>>20)
+		return gate.Output{}, fmt.Errorf(
+			"The edit would take %s over %d MiB. Use a shell command.",
+			args.Path,
+			gate.MaxFileSize>>20,
+		)
 	}
 	data, err := file.encode(splice(file.text, text, from, to))
 	if err == nil {
@@ -140,7 +148,8 @@ func nearest(text, wanted string) string {
 			score += likeness(have[start+i], sought[i])
 		}
 		if score > bestScore {
-			best, bestScore = start, score
+			best = start
+			bestScore = score
 		}
 	}
 	if 2*bestScore <= size {
@@ -151,7 +160,12 @@ func nearest(text, wanted string) string {
 	if bestScore == size {
 		advice = whitespaceDifference(found, want)
 	}
-	return fmt.Sprintf("The nearest text is at line %d:\n%s\n%s", best+1, plain.Cut(strings.Join(found, "\n"), 4000), advice)
+	return fmt.Sprintf(
+		"The nearest text is at line %d:\n%s\n%s",
+		best+1,
+		plain.Cut(strings.Join(found, "\n"), 4000),
+		advice,
+	)
 }
 
 // likeness is how many bytes of sought a line shares with it.

@@ -24,7 +24,8 @@ type agentArgs struct {
 
 // Agent returns the tool that starts one of agents. The first is the default.
 func Agent(agents []config.Agent) gate.Tool {
-	description := "Give a task to a sub-agent, which sees only your prompt and returns one answer. Several calls in one step run at once. Names:"
+	description := "Give a task to a sub-agent, which sees only your prompt and returns one answer. " +
+		"Several calls in one step run at once. Names:"
 	var known []string
 	for _, agent := range agents {
 		known = append(known, agent.Name)
@@ -36,7 +37,11 @@ func Agent(agents []config.Agent) gate.Tool {
 		Effects: func(args agentArgs) (gate.Intent, error) {
 			name := cmp.Or(args.Name, known[0])
 			if !slices.Contains(known, name) {
-				return gate.Intent{}, fmt.Errorf("There is no sub-agent named %s. Use one of: %s.", name, strings.Join(known, ", "))
+				return gate.Intent{}, fmt.Errorf(
+					"There is no sub-agent named %s. Use one of: %s.",
+					name,
+					strings.Join(known, ", "),
+				)
 			}
 			if strings.TrimSpace(args.Prompt) == "" {
 				return gate.Intent{}, errors.New("prompt is empty. Say what the sub-agent is to do.")
@@ -69,7 +74,10 @@ func Skill(skills []config.Skill) gate.Tool {
 		Class: gate.Reads,
 		Effects: func(args skillArgs) (gate.Intent, error) {
 			if find(args.Name) < 0 {
-				return gate.Intent{}, fmt.Errorf("There is no skill named %s. The tool's description lists them.", args.Name)
+				return gate.Intent{}, fmt.Errorf(
+					"There is no skill named %s. The tool's description lists them.",
+					args.Name,
+				)
 			}
 			return gate.Intent{Subject: args.Name}, nil
 		},
@@ -81,19 +89,22 @@ func Skill(skills []config.Skill) gate.Tool {
 	})
 }
 
-// withArguments fills in $ARGUMENTS, and $ARGUMENTS[N] or $N where there is such a word. With no place for them, the arguments are appended.
+// withArguments fills in $ARGUMENTS, and $ARGUMENTS[N] or $N where there is such a word. With no place for them, the
+// arguments are appended.
 func withArguments(body, arguments string) string {
 	words, placed := regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`).FindAllStringSubmatch(arguments, -1), false
-	body = regexp.MustCompile(`\$(ARGUMENTS(\[\d+\])?|\d+)`).ReplaceAllStringFunc(body, func(placeholder string) string {
-		n, err := strconv.Atoi(strings.Trim(strings.TrimPrefix(placeholder, "$ARGUMENTS"), "$[]"))
-		if err == nil && n >= len(words) {
-			return placeholder
-		}
-		if placed = true; err != nil {
-			return arguments
-		}
-		return strings.Join(words[n][1:], "")
-	})
+	body = regexp.MustCompile(`\$(ARGUMENTS(\[\d+\])?|\d+)`).
+		ReplaceAllStringFunc(body, func(placeholder string) string {
+			n, err := strconv.Atoi(strings.Trim(strings.TrimPrefix(placeholder, "$ARGUMENTS"), "$[]"))
+			if err == nil && n >= len(words) {
+				return placeholder
+			}
+			placed = true
+			if err != nil {
+				return arguments
+			}
+			return strings.Join(words[n][1:], "")
+		})
 	if !placed && arguments != "" {
 		body += "\n\nArguments: " + arguments
 	}

@@ -75,7 +75,14 @@ func grep() gate.Tool {
 				lines = append(lines, "[there are more; narrow the pattern, path or glob]")
 			}
 			if found.TooLarge > 0 && !found.More {
-				lines = append(lines, fmt.Sprintf("[%s over %d MiB not searched]", plain.Count(found.TooLarge, "file"), gate.MaxFileSize>>20))
+				lines = append(
+					lines,
+					fmt.Sprintf(
+						"[%s over %d MiB not searched]",
+						plain.Count(found.TooLarge, "file"),
+						gate.MaxFileSize>>20,
+					),
+				)
 			}
 			return gate.Output{Text: strings.Join(lines, "\n"), Items: &matches}, nil
 		},
@@ -137,7 +144,8 @@ func ls() gate.Tool {
 			}
 			listed := make([]string, len(entries))
 			for i, entry := range entries {
-				if listed[i] = entry.Name; entry.Type.IsDir() {
+				listed[i] = entry.Name
+				if entry.Type.IsDir() {
 					listed[i] += "/"
 				} else if entry.Type&fs.ModeSymlink != 0 {
 					listed[i] += "@"

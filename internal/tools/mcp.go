@@ -45,9 +45,15 @@ type resourceArgs struct {
 // MCPResources returns the tool, under name, that lists and reads a server's resources.
 func MCPResources(servers *mcp.Manager, server, name string) gate.Tool {
 	return gate.Declare(gate.Spec[resourceArgs]{
-		Tool:    shown(name, "Read a resource of the "+server+" server. With no uri, list them.", `"uri":{"type":"string"}`),
-		Foreign: true, Untrusted: true, Browses: true,
-		Effects: func(args resourceArgs) (gate.Intent, error) { return gate.Intent{Subject: args.URI}, nil },
+		Tool: shown(
+			name,
+			"Read a resource of the "+server+" server. With no uri, list them.",
+			`"uri":{"type":"string"}`,
+		),
+		Foreign:   true,
+		Untrusted: true,
+		Browses:   true,
+		Effects:   func(args resourceArgs) (gate.Intent, error) { return gate.Intent{Subject: args.URI}, nil },
 		Perform: func(ctx context.Context, _ *gate.Handle, args resourceArgs) (gate.Output, error) {
 			if args.URI != "" {
 				return fromServer(servers.ReadResource(ctx, server, args.URI))
@@ -56,7 +62,15 @@ func MCPResources(servers *mcp.Manager, server, name string) gate.Tool {
 			var lines []string
 			for _, resource := range all {
 				if resource.Server == server {
-					lines = append(lines, fmt.Sprintf("%s  %s  %s", resource.URI, resource.Name, plain.Line(resource.Description, longestDescription)))
+					lines = append(
+						lines,
+						fmt.Sprintf(
+							"%s  %s  %s",
+							resource.URI,
+							resource.Name,
+							plain.Line(resource.Description, longestDescription),
+						),
+					)
 				}
 			}
 			if len(lines) > 0 {

@@ -16,7 +16,8 @@ type todoArgs struct {
 
 func todo() gate.Tool {
 	return gate.Declare(gate.Spec[todoArgs]{
-		Tool: shown("todo", "Set the task list that the user sees. Use it for work of many steps, and send the whole list each time.", `
+		Tool: shown("todo", "Set the task list that the user sees. Use it for work of many steps, "+
+			"and send the whole list each time.", `
 "todos":{"type":"array","items":{"type":"object","properties":{"text":{"type":"string"},
 "status":{"type":"string","enum":["pending","in_progress","completed"]}},"required":["text","status"]}}`, "todos"),
 		Class: gate.Reads,
@@ -24,7 +25,8 @@ func todo() gate.Tool {
 			done := 0
 			for i, item := range args.Todos {
 				if item.Text == "" || !slices.Contains([]string{"pending", "in_progress", "completed"}, item.Status) {
-					return gate.Intent{}, fmt.Errorf("Item %d needs a text, and a status of pending, in_progress or completed.", i+1)
+					return gate.Intent{}, fmt.Errorf("Item %d needs a text, and a status of pending, "+
+						"in_progress or completed.", i+1)
 				}
 				if item.Status == "completed" {
 					done++
@@ -47,7 +49,8 @@ type planArgs struct {
 
 func plan() gate.Tool {
 	return gate.Declare(gate.Spec[planArgs]{
-		Tool:          shown("plan", "In plan mode only: put your finished plan to the user, whose approval ends plan mode.", `"plan":{"type":"string","description":"Markdown"}`, "plan"),
+		Tool: shown("plan", "In plan mode only: put your finished plan to the user, "+
+			"whose approval ends plan mode.", `"plan":{"type":"string","description":"Markdown"}`, "plan"),
 		Class:         gate.Waits,
 		MainAgentOnly: true,
 		Effects:       func(args planArgs) (gate.Intent, error) { return gate.Intent{Subject: plain.Line(args.Plan, 80)}, nil },

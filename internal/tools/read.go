@@ -25,7 +25,8 @@ type readArgs struct {
 
 func read() gate.Tool {
 	return gate.Declare(gate.Spec[readArgs]{
-		Tool: shown("read", "Read a text file, or see an image. Each line comes after its number and a tab, which are not part of the file.", `
+		Tool: shown("read", "Read a text file, or see an image. Each line comes after its number and a tab, "+
+			"which are not part of the file.", `
 "path":{"type":"string"},
 "offset":{"type":"integer","description":"First line, from 1"},
 "limit":{"type":"integer","description":"Lines, default 2000"}`, "path"),
@@ -65,7 +66,8 @@ func imageType(data []byte) string {
 
 func image(name, mediaType string, data []byte) (gate.Output, error) {
 	if len(data) > largestImage {
-		return gate.Output{}, fmt.Errorf("%s has %d bytes, and an image may have %d. Make a smaller copy and read that.", name, len(data), largestImage)
+		return gate.Output{}, fmt.Errorf("%s has %d bytes, and an image may have %d. "+
+			"Make a smaller copy and read that.", name, len(data), largestImage)
 	}
 	return gate.Output{Text: name + " is an image.", Images: []model.Picture{{MediaType: mediaType, Data: data}}}, nil
 }
@@ -82,10 +84,12 @@ func page(redact func(string) string, text string, args readArgs) (gate.Output, 
 	var out strings.Builder
 	total, last := 0, 0
 	for line := range strings.Lines(text) {
-		if total++; total < first || total-first >= limit || out.Len() > gate.MaxText-2*longestLine {
+		total++
+		if total < first || total-first >= limit || out.Len() > gate.MaxText-2*longestLine {
 			continue
 		}
-		if line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"); len(line) > longestLine {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		if len(line) > longestLine {
 			line = fmt.Sprintf("%s [line cut; it has %d bytes]", plain.Cut(line, longestLine), len(line))
 		}
 		fmt.Fprintf(&out, "%d\t%s\n", total, line)

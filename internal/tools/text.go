@@ -23,19 +23,26 @@ func decodeText(name string, data []byte) (textFile, error) {
 	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
 		file.mark = "\xef\xbb\xbf"
 	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		file.mark, file.encoding = "\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+		file.mark = "\xff\xfe"
+		file.encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		file.mark, file.encoding = "\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+		file.mark = "\xfe\xff"
+		file.encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	file.text = string(data[len(file.mark):])
 	if file.encoding != nil {
 		file.text, _ = file.encoding.NewDecoder().String(file.text) // it replaces what it cannot decode
 		if again, _ := file.encode(file.text); !bytes.Equal(again, data) {
-			return textFile{}, fmt.Errorf("%s starts like UTF-16 but is not valid UTF-16. Look at it with a shell command.", name)
+			return textFile{}, fmt.Errorf("%s starts like UTF-16 but is not valid UTF-16. "+
+				"Look at it with a shell command.", name)
 		}
 	}
 	if strings.Contains(file.text[:min(len(file.text), sniffed)], "\x00") {
-		return textFile{}, fmt.Errorf("%s is a binary file of %d bytes. Look at it with a shell command.", name, len(data))
+		return textFile{}, fmt.Errorf(
+			"%s is a binary file of %d bytes. Look at it with a shell command.",
+			name,
+			len(data),
+		)
 	}
 	return file, nil
 }

@@ -58,13 +58,17 @@ func IntentOf(tool, subject string) (string, gate.Intent) {
 	intent := gate.Intent{Subject: subject}
 	switch name := strings.ToLower(tool); name {
 	case "read", "grep", "glob", "ls":
-		tool, intent.Reads = name, []string{subject}
+		tool = name
+		intent.Reads = []string{subject}
 	case "write", "edit", "multiedit":
-		tool, intent.Writes = strings.TrimPrefix(name, "multi"), []string{subject}
+		tool = strings.TrimPrefix(name, "multi")
+		intent.Writes = []string{subject}
 	case "bash":
-		tool, intent.Command = name, subject
+		tool = name
+		intent.Command = subject
 	case "fetch", "webfetch":
-		tool, intent.URL = "fetch", subject
+		tool = "fetch"
+		intent.URL = subject
 	case "agent", "task":
 		tool = "agent"
 	case "websearch", "skill", "todo", "job", "plan":

@@ -21,7 +21,8 @@ type writeArgs struct {
 
 func write() gate.Tool {
 	return gate.Declare(gate.Spec[writeArgs]{
-		Tool: shown("write", "Create a file, with its directories, or replace one that you have read. To change part of a file, use edit.",
+		Tool: shown("write", "Create a file, with its directories, or replace one that you have read. "+
+			"To change part of a file, use edit.",
 			`"path":{"type":"string"},"content":{"type":"string"}`, "path", "content"),
 		Class:   gate.Edits,
 		Effects: func(args writeArgs) (gate.Intent, error) { return writes(args.Path) },
@@ -55,14 +56,21 @@ func overwrite(h *gate.Handle, args writeArgs, old []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%s has changed since you read it. Read it again, and keep those changes.", args.Path)
 	case !current:
 		changes := h.Redact(udiff.Unified("as read", "now", string(seen), string(old)))
-		return nil, fmt.Errorf("%s has changed since you read it. Read it again, and keep these changes:\n%s", args.Path, plain.Ends(changes, 4000))
+		return nil, fmt.Errorf(
+			"%s has changed since you read it. Read it again, and keep these changes:\n%s",
+			args.Path,
+			plain.Ends(changes, 4000),
+		)
 	}
 	file, err := decodeText(args.Path, old)
 	if err != nil {
 		return []byte(args.Content), nil // an image has no conventions to keep
 	}
 	if !utf8.ValidString(file.text) {
-		return nil, fmt.Errorf("%s is not UTF-8, and writing it whole would destroy its other characters. Use edit.", args.Path)
+		return nil, fmt.Errorf(
+			"%s is not UTF-8, and writing it whole would destroy its other characters. Use edit.",
+			args.Path,
+		)
 	}
 	content := args.Content
 	if file.mark != "" {

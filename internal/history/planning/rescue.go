@@ -49,14 +49,8 @@ func (p *Planner) findRenamed() {
 	}
 	for _, path := range slices.Sorted(maps.Keys(stays)) {
 		delete(p.routes, path)
-		p.say(
-			&p.record.Lost,
-			path,
-			"left, because it may be the only copy of "+strings.ToValidUTF8(
-				p.Name(stays[path]),
-				"?",
-			)+"; move it back by hand",
-		)
+		origin := strings.ToValidUTF8(p.Name(stays[path]), "?")
+		p.say(&p.record.Lost, path, "left, because it may be the only copy of "+origin+"; move it back by hand")
 	}
 }
 
@@ -84,14 +78,8 @@ func (p *Planner) refillRepositories() {
 		for _, part := range []string{"objects", "logs", "lfs"} {
 			files, err := p.Snapshot(filepath.Join(source, part), p.Name(filepath.Join(dir, part)))
 			p.disk.fail(err)
-			p.Do(
-				session.Changes{
-					Files: slices.DeleteFunc(
-						files,
-						func(file session.Change) bool { return p.routes[p.Abs(file.Path)] != nil },
-					),
-				},
-			)
+			isPlanned := func(file session.Change) bool { return p.routes[p.Abs(file.Path)] != nil }
+			p.Do(session.Changes{Files: slices.DeleteFunc(files, isPlanned)})
 		}
 		p.say(&p.record.Skipped, dir, "its objects are taken from "+strings.ToValidUTF8(p.Name(source), "?"))
 	}

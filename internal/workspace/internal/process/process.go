@@ -98,7 +98,11 @@ const (
 
 func (p *started) next() *Process {
 	return &Process{
-		started: p, exited: make(chan struct{}), copied: make(chan struct{}), killed: make(chan struct{}), done: make(chan struct{}),
+		started: p,
+		exited:  make(chan struct{}),
+		copied:  make(chan struct{}),
+		killed:  make(chan struct{}),
+		done:    make(chan struct{}),
 	}
 }
 
@@ -116,7 +120,12 @@ func (s *Supervisor) Start(spec Spec) (*Process, error) {
 	s.once.Do(func() { s.variable = "BELAY_RUN_" + rand.Text()[:12] })
 	marker := s.variable + "=" + strconv.FormatInt(s.count.Add(1), 10)
 	p := (&started{spec: spec, supervisor: s, marker: marker, reaped: make(chan struct{})}).next()
-	p.cmd = &exec.Cmd{Path: spec.Argv[0], Args: spec.Argv, Dir: spec.Dir, Env: append(spec.Env[:len(spec.Env):len(spec.Env)], p.marker)}
+	p.cmd = &exec.Cmd{
+		Path: spec.Argv[0],
+		Args: spec.Argv,
+		Dir:  spec.Dir,
+		Env:  append(spec.Env[:len(spec.Env):len(spec.Env)], p.marker),
+	}
 	if spec.Name != "" {
 		p.cmd.Args = append([]string{spec.Name}, spec.Argv[1:]...)
 	}
@@ -167,13 +176,16 @@ func (p *Process) connect() (theirs []*os.File, err error) {
 		if i == 1 && p.spec.Merged {
 			outputs[1] = outputs[0]
 		} else if outputs[i] == nil {
-			if p.pipes[i], outputs[i], err = os.Pipe(); err != nil {
+			p.pipes[i], outputs[i], err = os.Pipe()
+			if err != nil {
 				return theirs, err
 			}
 			theirs = append(theirs, outputs[i])
 		}
 	}
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, outputs[0], outputs[1]
+	p.cmd.Stdin = stdin
+	p.cmd.Stdout = outputs[0]
+	p.cmd.Stderr = outputs[1]
 	err = p.configure()
 	theirs = append(theirs, p.cmd.ExtraFiles...)
 	if err != nil || !p.spec.Reports {
@@ -264,7 +276,8 @@ func (p *Process) awaitFamily() {
 	var gone <-chan struct{}
 	pause := 200 * time.Microsecond
 	if p.watcher != nil {
-		gone, pause = p.watcher.Gone(), drain/2
+		gone = p.watcher.Gone()
+		pause = drain / 2
 	} else if !p.alive() {
 		return
 	}

@@ -128,7 +128,8 @@ func (p *Process) configure() error {
 	unix.CloseOnExec(fds[1])
 	var st unix.Stat_t
 	err = unix.Fstat(fds[1], &st)
-	p.family.control, p.family.socket = fds[0], st.Ino
+	p.family.control = fds[0]
+	p.family.socket = st.Ino
 	p.cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(fds[1]), "control")}
 	return err
 }

@@ -42,7 +42,8 @@ func (w *watchdog) start(marker string) error {
 		return nil
 	}
 	cmd := exec.Command("/bin/sh", "-c", watchdogScript, "belay-watchdog", marker)
-	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}
+	cmd.Dir = "/"
+	cmd.Env = []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := cmd.StdinPipe()
 	if err == nil {
@@ -51,7 +52,8 @@ func (w *watchdog) start(marker string) error {
 	if err != nil {
 		return fmt.Errorf("starting the watchdog that ends commands with Belay: %w", err)
 	}
-	w.cmd, w.input = cmd, input
+	w.cmd = cmd
+	w.input = input
 	return nil
 }
 

@@ -19,8 +19,11 @@ func Diagnose(cfg Config) []Check {
 		return []Check{check("temp directory", "", err, "set TMPDIR to a directory that you can write")}
 	}
 	defer shadow.Discard(scratch) //nolint:errcheck // it is in the temp directory
-	cfg.BelayHome, cfg.Overlay, cfg.ReadDenied = filepath.Join(scratch, "home"), filepath.Join(scratch, "home", "overlay"), nil
-	cfg.Dir, cfg.Roots = filepath.Join(scratch, "workspace"), nil
+	cfg.BelayHome = filepath.Join(scratch, "home")
+	cfg.Overlay = filepath.Join(scratch, "home", "overlay")
+	cfg.ReadDenied = nil
+	cfg.Dir = filepath.Join(scratch, "workspace")
+	cfg.Roots = nil
 	_ = os.Mkdir(cfg.Dir, 0o700) // a failure shows in the dry run's row
 	r, err := assemble(cfg)
 	if err != nil {
@@ -45,16 +48,26 @@ func Diagnose(cfg Config) []Check {
 	}
 	checks = append(checks, checkFence(cfg))
 	if runtime.GOOS != "linux" {
-		return append(checks, Check{Name: "undo: scan", OK: true, Detail: "the workspace is scanned before and after each command"},
-			Check{Name: "dry run: shell commands", Detail: "they need Linux's overlayfs, so they are refused"})
+		return append(
+			checks,
+			Check{Name: "undo: scan", OK: true, Detail: "the workspace is scanned before and after each command"},
+			Check{Name: "dry run: shell commands", Detail: "they need Linux's overlayfs, so they are refused"},
+		)
 	}
 	overlayFix := "use Linux 5.11 or later, with Belay's home on a local file system and outside the workspace"
 	if _, err := r.backend(); err != nil {
 		overlayFix = fixFor(sandbox.Bubblewrap, err)
 	}
-	return append(checks,
-		check("undo: journal", "files are saved as a command is about to change them", intercept.Available(), "none is needed: the slower scan is used instead"),
-		check("dry run: shell commands", "an overlay can be mounted", r.overlay(), overlayFix))
+	return append(
+		checks,
+		check(
+			"undo: journal",
+			"files are saved as a command is about to change them",
+			intercept.Available(),
+			"none is needed: the slower scan is used instead",
+		),
+		check("dry run: shell commands", "an overlay can be mounted", r.overlay(), overlayFix),
+	)
 }
 
 // checkFence runs a fenced command that tries to get out.
@@ -92,8 +105,10 @@ func fixFor(backend string, err error) string {
 	case strings.Contains(err.Error(), "not installed"):
 		return "sudo apt install bubblewrap (or dnf install, pacman -S, apk add)"
 	}
-	if restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"); string(restricted) == "1\n" {
-		return "sudo apt install apparmor-profiles && sudo apparmor_parser -r /usr/share/apparmor/extra-profiles/bwrap-userns-restrict"
+	restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+	if string(restricted) == "1\n" {
+		return "sudo apt install apparmor-profiles && sudo apparmor_parser -r " +
+			"/usr/share/apparmor/extra-profiles/bwrap-userns-restrict"
 	}
 	return "allow unprivileged user namespaces (sysctl user.max_user_namespaces; in a container, its seccomp profile)"
 }

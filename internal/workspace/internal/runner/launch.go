@@ -99,11 +99,14 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 	}
 	if l.held {
 		spec.Dir, spec.Control = "/", true // it goes to the directory itself, inside its sandbox
-		if spec.Loops = s.loops(); spec.Loops {
+		spec.Loops = s.loops()
+		if spec.Loops {
 			argv = process.Loop(argv)
 		}
 	} else if s.Terminal && s.backend != nil && s.backend.Name == sandbox.Bubblewrap {
-		argv, spec.Control, spec.Relayed = process.Relay(argv), true, true
+		argv = process.Relay(argv)
+		spec.Control = true
+		spec.Relayed = true
 	}
 	confined := sandbox.Launch{Argv: argv, Terminal: s.Terminal}
 	if s.plan != nil && s.plan.UsesDoor() {
@@ -126,7 +129,9 @@ func (r *Runner) launch(s setup, handler intercept.Handler) (*launched, error) {
 	if r.view == nil {
 		confined.Intercept.Workspace = slices.Concat(r.real.Roots, r.real.GitDirs)
 	}
-	spec.Argv, spec.Name, spec.Namespace = confined.Argv, confined.Name, confined.Namespace
+	spec.Argv = confined.Argv
+	spec.Name = confined.Name
+	spec.Namespace = confined.Namespace
 	spec.Files = confined.Files
 	spec.Reports = len(confined.Files) > 0
 	if s.listens || confined.Restrict != nil {

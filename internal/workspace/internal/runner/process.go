@@ -49,9 +49,11 @@ func (r *Runner) Start(ctx context.Context, c Command) (*Process, error) {
 		case c.Background:
 			return nil, errors.New("a dry run has no background commands; run it in the foreground")
 		case c.Unconfined:
-			return nil, errors.New("a dry run cannot run a command outside the sandbox: it would change the real workspace")
+			return nil, errors.New("a dry run cannot run a command outside the sandbox: " +
+				"it would change the real workspace")
 		case r.overlay() != nil:
-			return nil, fmt.Errorf("this dry run refuses shell commands, because no overlay can be mounted: %w. Run `belay doctor`", r.overlay())
+			return nil, fmt.Errorf("this dry run refuses shell commands, because no overlay can be mounted: %w. "+
+				"Run `belay doctor`", r.overlay())
 		}
 	}
 	return r.start(ctx, c)
@@ -61,7 +63,8 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 	c.Dir = cmp.Or(c.Dir, r.cfg.Dir)
 	recorder, view := r.capture, r.view
 	if c.Hook {
-		recorder, view = r.real, nil
+		recorder = r.real
+		view = nil
 	}
 	if info, err := os.Stat(view.Real(c.Dir)); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("the working directory %s: %w", c.Dir, os.ErrNotExist)
@@ -86,11 +89,15 @@ func (r *Runner) start(ctx context.Context, c Command) (*Process, error) {
 	p := &Process{Tracking: Tracking{recording}, setup: s, exited: make(chan struct{}), done: make(chan struct{})}
 	stdout, stderr := cmp.Or(c.Stdout, io.Discard), cmp.Or(c.Stderr, io.Discard)
 	if s.plan != nil {
-		p.guard, p.audit, p.exit.Notices = s.backend.Guard(s.plan), s.backend.Audit(s.plan), r.sandbox.Untold(s.plan)
-		stdout, stderr = io.MultiWriter(p.guard, stdout), io.MultiWriter(p.guard, stderr)
+		p.guard = s.backend.Guard(s.plan)
+		p.audit = s.backend.Audit(s.plan)
+		p.exit.Notices = r.sandbox.Untold(s.plan)
+		stdout = io.MultiWriter(p.guard, stdout)
+		stderr = io.MultiWriter(p.guard, stderr)
 	}
 	p.missed = r.watchWithheld(s)
-	stdout, stderr = io.MultiWriter(p.missed, stdout), io.MultiWriter(p.missed, stderr)
+	stdout = io.MultiWriter(p.missed, stdout)
+	stderr = io.MultiWriter(p.missed, stderr)
 	p.clock = newClock(c.Timeout)
 	if err = r.openGateway(p); err == nil {
 		err = r.run(p)
@@ -135,7 +142,8 @@ func (r *Runner) run(p *Process) (err error) {
 	if s.key != "" && !s.loops() {
 		defer r.prepare(s)
 	}
-	if p.launched = r.takeSpare(s.key); p.launched != nil {
+	p.launched = r.takeSpare(s.key)
+	if p.launched != nil {
 		p.launched.handler.Store(&handler)
 		if p.launched.door != nil {
 			p.launched.door.LeadTo(s.gateway)
@@ -146,7 +154,8 @@ func (r *Runner) run(p *Process) (err error) {
 		p.launched.Copy(io.Discard, io.Discard)
 		p.launched.Kill()
 	}
-	if p.launched, err = r.launch(s, handler); err == nil && p.launched.held {
+	p.launched, err = r.launch(s, handler)
+	if err == nil && p.launched.held {
 		_ = p.launched.Send(s.Dir, s.Line) // if the shell has ended, its output says why
 	}
 	return err
@@ -180,7 +189,8 @@ func (r *Runner) follow(ctx context.Context, p *Process) {
 	if p.exit.Survivors && r.view != nil && !p.setup.Hook {
 		p.launched.Stop()
 		p.exit.Survivors = false
-		p.exit.Notices = append(p.exit.Notices, "the processes that the command left running were ended: a dry run has no background commands")
+		p.exit.Notices = append(p.exit.Notices, "the processes that the command left running were ended: "+
+			"a dry run has no background commands")
 	}
 	if p.setup.TrackDir && p.launched.held {
 		p.exit.Dir = p.launched.LastDir()
@@ -195,7 +205,8 @@ func (r *Runner) follow(ctx context.Context, p *Process) {
 	}
 	p.exit.Refusals = append(p.exit.Refusals, p.missed.explain(p.exit.Code != 0)...)
 	if err := p.unsaved.Load(); err != nil {
-		p.exit.Notices = append(p.exit.Notices, fmt.Sprintf("changes to the workspace were refused, because they could not be recorded for undo: %v. Make room in Belay's home", *err))
+		p.exit.Notices = append(p.exit.Notices, fmt.Sprintf("changes to the workspace were refused, "+
+			"because they could not be recorded for undo: %v. Make room in Belay's home", *err))
 	}
 	finish := func() {
 		p.closeGateway()

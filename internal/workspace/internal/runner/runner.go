@@ -100,8 +100,10 @@ func assemble(cfg Config) (*Runner, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.view, backend = view, sandbox.Bubblewrap
-		captured.View, captured.PendingDir = r.view, filepath.Join(cfg.PendingDir, "shadow")
+		r.view = view
+		backend = sandbox.Bubblewrap
+		captured.View = r.view
+		captured.PendingDir = filepath.Join(cfg.PendingDir, "shadow")
 		r.capture = capture.New(captured)
 	}
 
@@ -128,7 +130,8 @@ func (cfg Config) resolved() Config {
 	for _, paths := range []*[]string{&cfg.Roots, &cfg.Writable, &cfg.Readable, &cfg.Sockets} {
 		var resolved []string
 		for _, path := range *paths {
-			if path = cfg.resolve(path); !slices.Contains(resolved, path) {
+			path = cfg.resolve(path)
+			if !slices.Contains(resolved, path) {
 				resolved = append(resolved, path)
 			}
 		}
@@ -169,9 +172,11 @@ func (r *Runner) SetProfile(profile string, required bool) error {
 			return fmt.Errorf("the fenced sandbox was asked for and cannot be had: %w. Run `belay doctor`", err)
 		}
 	}
-	if profile = cmp.Or(profile, sandbox.WorkspaceWrite); required && profile != sandbox.Off {
+	profile = cmp.Or(profile, sandbox.WorkspaceWrite)
+	if required && profile != sandbox.Off {
 		if _, err := r.backend(); err != nil {
-			return fmt.Errorf("the %s sandbox was asked for and cannot be had: %w. Run `belay doctor`, or use --sandbox off", profile, err)
+			return fmt.Errorf("the %s sandbox was asked for and cannot be had: %w. Run `belay doctor`, "+
+				"or use --sandbox off", profile, err)
 		}
 	}
 	r.mu.Lock()
@@ -197,9 +202,11 @@ func (r *Runner) Status() Status {
 	backend, err := r.backend()
 	switch {
 	case err == nil && status.Profile == sandbox.Fenced:
-		status.Backend, status.Gaps = backend.Name, backend.FenceGaps
+		status.Backend = backend.Name
+		status.Gaps = backend.FenceGaps
 	case err == nil:
-		status.Backend, status.Gaps = backend.Name, backend.Gaps
+		status.Backend = backend.Name
+		status.Gaps = backend.Gaps
 	case r.view != nil:
 		status.Notices = []string{fmt.Sprintf("this dry run will refuse shell commands: %v", err)}
 	default:
@@ -294,7 +301,8 @@ func (r *Runner) Track(call int, paths ...string) (*Tracking, error) {
 	var err error
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
-		if resolved[i], err = r.view.Resolve(path); err != nil {
+		resolved[i], err = r.view.Resolve(path)
+		if err != nil {
 			return nil, err
 		}
 	}

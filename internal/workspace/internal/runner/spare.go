@@ -23,7 +23,8 @@ func (r *Runner) key(s setup) string {
 	// A Landlock ruleset is quick to make, and depends on more than the plan.
 	// An overlay must not be mounted while file tools write to its upper layer.
 	if len(s.Argv)+len(s.ExtraEnv) > 0 || s.Stdin != nil || s.Terminal || s.Hook || s.Unconfined || s.GitOnly || !s.merged || r.view != nil ||
-		s.backend != nil && s.backend.Name != sandbox.Bubblewrap || process.Getenv(r.env.entries, "BASH_ENV") != "" {
+		s.backend != nil && s.backend.Name != sandbox.Bubblewrap ||
+		process.Getenv(r.env.entries, "BASH_ENV") != "" {
 		return ""
 	}
 	key := fmt.Sprintln(s.listens)
@@ -48,7 +49,8 @@ func (r *Runner) prepare(like setup) {
 			return
 		}
 		if l, err := r.launch(like, nil); err == nil { // else the command itself will meet the error
-			sp.key, sp.launched = like.key, l
+			sp.key = like.key
+			sp.launched = l
 		}
 	}()
 }
@@ -65,7 +67,8 @@ func (r *Runner) recycle(p *Process) {
 	close(sp.ready)
 	r.mu.Lock()
 	if r.spare == nil && !r.closed {
-		r.spare, sp = sp, nil
+		r.spare = sp
+		sp = nil
 	}
 	r.mu.Unlock()
 	sp.end()
@@ -83,7 +86,8 @@ func (r *Runner) takeSpare(key string) *launched {
 	if sp == nil {
 		return nil
 	}
-	if <-sp.ready; sp.key != key {
+	<-sp.ready
+	if sp.key != key {
 		r.busy.Go(sp.end)
 		return nil
 	}
@@ -94,7 +98,8 @@ func (sp *spare) end() {
 	if sp == nil {
 		return
 	}
-	if <-sp.ready; sp.launched != nil {
+	<-sp.ready
+	if sp.launched != nil {
 		sp.launched.Copy(io.Discard, io.Discard)
 		sp.launched.Kill()
 	}

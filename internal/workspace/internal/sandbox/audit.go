@@ -93,7 +93,10 @@ func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
 			return !guarded && p.ruleFor(path).access == protected && p.Guarded(path) || a.untrackedSetting(path)
 		})
 		if len(reverted) > 0 {
-			notices = append(notices, "the command changed protected paths, which were put back: "+strings.Join(reverted, ", "))
+			notices = append(
+				notices,
+				"the command changed protected paths, which were put back: "+strings.Join(reverted, ", "),
+			)
 		}
 		if err != nil {
 			notices = append(notices, "not all could be put back; check them: "+err.Error())
@@ -101,7 +104,8 @@ func (a *Audit) Finish(recording *capture.Recording, guarded bool) []string {
 	}
 	for path, stamp := range p.stamps() {
 		if (guarded || a.unwritable(path)) && a.stamps[path] != stamp {
-			notices = append(notices, fmt.Sprintf("the protected file %s changed while the command ran; check it unless that was you", path))
+			notices = append(notices, fmt.Sprintf("the protected file %s changed while the command ran; "+
+				"check it unless that was you", path))
 		}
 	}
 	slices.Sort(notices)
@@ -143,7 +147,8 @@ func (p *Plan) vetConfig(recording *capture.Recording, config string, before []b
 	if err == nil {
 		_ = os.Remove(path) // a failure shows below
 		var f *os.File
-		if f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if err == nil {
 			_, err = f.Write(cleaned)
 			_ = f.Close()
 		}

@@ -87,7 +87,8 @@ func (s *Sandbox) Probe(name string) (*Backend, error) {
 // try runs a probe, and puts its last words into the error.
 func try(backend string, argv ...string) error {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = "/", []string{}
+	cmd.Dir = "/"
+	cmd.Env = []string{}
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%s does not start: %s", backend, cmp.Or(strings.TrimSpace(string(output)), err.Error()))

@@ -43,8 +43,8 @@ func (s *Sandbox) probeBubblewrap() (*Backend, error) {
 	key := fmt.Sprintln(path, info.Size(), info.ModTime().UnixNano(), os.Geteuid(), mounts, string(boot))
 	cache := filepath.Join(s.BelayHome, "sandbox", "probe")
 	if known, _ := os.ReadFile(cache); string(known) != key {
-		if err := try(Bubblewrap, path, "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
-			"/bin/sh", "-c", ":"); err != nil {
+		args := strings.Fields("--unshare-pid --unshare-net --ro-bind / / --dev /dev --proc /proc /bin/sh -c :")
+		if err := try(Bubblewrap, slices.Insert(args, 0, path)...); err != nil {
 			return nil, err
 		}
 		if os.MkdirAll(filepath.Dir(cache), 0o700) == nil {
@@ -139,14 +139,23 @@ func (b *bubblewrap) confine(p *Plan, l *Launch) error {
 		if err != nil {
 			return err
 		}
-		if nativeOverlay = b.hasOverlay(); nativeOverlay {
+		nativeOverlay = b.hasOverlay()
+		if nativeOverlay {
 			overlays = map[string][]string{}
 			for _, layer := range layers {
-				overlays[layer.Root] = []string{"--overlay-src", layer.Root, "--overlay", layer.Upper, layer.Work, layer.Root}
+				overlays[layer.Root] = []string{
+					"--overlay-src",
+					layer.Root,
+					"--overlay",
+					layer.Upper,
+					layer.Work,
+					layer.Root,
+				}
 			}
 		} else {
 			args = append(mounterArgs(layers), args...)
-			l.Name, l.Namespace = mounterName, true
+			l.Name = mounterName
+			l.Namespace = true
 		}
 	}
 	args = append(args, p.mounts(overlays)...)
@@ -165,7 +174,8 @@ func (b *bubblewrap) confine(p *Plan, l *Launch) error {
 	}
 	l.Argv = append(append(args, "--"), l.Argv...)
 	l.Intercept.Scaffold = "/newroot/"
-	l.Intercept.Connects = p.network && slices.ContainsFunc(p.rules, func(r rule) bool { return strings.HasPrefix(r.path, "@") })
+	l.Intercept.Connects = p.network &&
+		slices.ContainsFunc(p.rules, func(r rule) bool { return strings.HasPrefix(r.path, "@") })
 	if p.UsesDoor() {
 		l.Restrict = func() error {
 			if err := intercept.Restrict(intercept.ConnectOnly); err != nil {
@@ -186,7 +196,8 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 	view := p.sandbox.View
 	special := []string{"--dev", "/dev", "--proc", "/proc"}
 	if p.strict() {
-		args, last = special, []string{"--remount-ro", "/"}
+		args = special
+		last = []string{"--remount-ro", "/"}
 	}
 	for _, r := range p.rules {
 		info, err := os.Lstat(view.Real(r.path))
@@ -198,7 +209,8 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 		case p.replaced[r.path] != "":
 			args = append(args, "--ro-bind", p.replaced[r.path], r.path)
 		case overlays[r.path] != nil:
-			if args = append(args, overlays[r.path]...); r.access != writable {
+			args = append(args, overlays[r.path]...)
+			if r.access != writable {
 				last = append(last, "--remount-ro", r.path)
 			}
 		case r.access.hidden() && (around == unlisted || around.hidden()):
@@ -209,7 +221,8 @@ func (p *Plan) mounts(overlays map[string][]string) []string {
 			} else if p.leadsToOpen(r.path) {
 				permissions = "0111" // the way to something inside
 			}
-			args, last = append(args, "--perms", permissions, "--tmpfs", r.path), append(last, "--remount-ro", r.path)
+			args = append(args, "--perms", permissions, "--tmpfs", r.path)
+			last = append(last, "--remount-ro", r.path)
 		case r.access.hidden():
 			args = append(args, "--ro-bind", os.DevNull, r.path) // which cannot be opened: such mounts are nodev
 		case view.Covers(filepath.Dir(r.path)):
@@ -252,7 +265,10 @@ func identity(path string) string {
 
 // holdsProtected reports whether dir must be a mount point, so that it cannot be moved away.
 func (p *Plan) holdsProtected(dir string) bool {
-	return slices.ContainsFunc(p.rules, func(r rule) bool { return r.access == protected && filepath.Dir(r.path) == dir })
+	return slices.ContainsFunc(
+		p.rules,
+		func(r rule) bool { return r.access == protected && filepath.Dir(r.path) == dir },
+	)
 }
 
 // copySSHIncludes returns a copy of the system's ssh settings that this user

@@ -40,13 +40,16 @@ func (s *Sandbox) SetReadDenied(matches func(path string) bool) { s.denies.set(m
 func (d *denies) set(matches func(path string) bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.matches, d.dirs, d.told = matches, map[string]*listing{}, map[string]bool{}
+	d.matches = matches
+	d.dirs = map[string]*listing{}
+	d.told = map[string]bool{}
 }
 
 func (d *denies) addTo(p *Plan) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if p.isDenied = d.matches; d.matches == nil {
+	p.isDenied = d.matches
+	if d.matches == nil {
 		return
 	}
 	s := p.sandbox
@@ -61,12 +64,15 @@ func (d *denies) addTo(p *Plan) {
 	masks := 0
 	for _, path := range found {
 		if s.inWorkspace(path) && s.index.tracked(s, filepath.Dir(path))[path] {
-			p.Notices = append(p.Notices, fmt.Sprintf("%s is under a read deny, but commands can read it: git tracks it, and hiding it would break `git add`", path))
+			p.Notices = append(p.Notices, fmt.Sprintf("%s is under a read deny, but commands can read it: "+
+				"git tracks it, and hiding it would break `git add`", path))
 			continue
 		}
-		if masks++; masks == maxMasks+1 {
+		masks++
+		if masks == maxMasks+1 {
 			p.overflow = true
-			p.Notices = append(p.Notices, fmt.Sprintf("read denies cover more than %d files; the rest are kept from commands by best effort only", maxMasks))
+			p.Notices = append(p.Notices, fmt.Sprintf("read denies cover more than %d files; "+
+				"the rest are kept from commands by best effort only", maxMasks))
 		}
 		if !p.overflow {
 			p.add(denied, path)
@@ -110,7 +116,8 @@ func (d *denies) list(s *Sandbox, dir string, outside bool) *listing {
 			}
 		case d.matches(filepath.Join(path, anyName)):
 			l.denied = append(l.denied, path)
-		case name == "node_modules", outside && (name == ".cache" || dir == s.UserHome && !strings.HasPrefix(name, ".")):
+		case name == "node_modules",
+			outside && (name == ".cache" || dir == s.UserHome && !strings.HasPrefix(name, ".")):
 		default:
 			l.subdirs = append(l.subdirs, path)
 		}

@@ -34,9 +34,16 @@ func (p *Plan) Env(env []string, proxy *fence.Host) []string {
 	}
 	// With credentials at hand, nothing may run that a fenced command could have written.
 	env = append(env, "PATH="+p.unwritablePath(process.Getenv(env, "PATH")))
-	return withGitSettings(env,
-		"core.hooksPath="+os.DevNull, "core.fsmonitor=false", "safe.bareRepository=explicit", "protocol.ext.allow=never",
-		"fetch.recurseSubmodules=no", "submodule.recurse=false", "diff.ignoreSubmodules=all")
+	return withGitSettings(
+		env,
+		"core.hooksPath="+os.DevNull,
+		"core.fsmonitor=false",
+		"safe.bareRepository=explicit",
+		"protocol.ext.allow=never",
+		"fetch.recurseSubmodules=no",
+		"submodule.recurse=false",
+		"diff.ignoreSubmodules=all",
+	)
 }
 
 // temporary returns a directory of this user's for what commands cannot write in its usual place, or "".

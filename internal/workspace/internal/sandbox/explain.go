@@ -15,7 +15,11 @@ import (
 func (p *Plan) explain(path string, a access) string {
 	switch {
 	case a == socket:
-		return fmt.Sprintf("the sandbox keeps the socket %s out of reach; list it under [sandbox] sockets, %s", path, p.wayOut())
+		return fmt.Sprintf(
+			"the sandbox keeps the socket %s out of reach; list it under [sandbox] sockets, %s",
+			path,
+			p.wayOut(),
+		)
 	case a == private:
 		return fmt.Sprintf("the sandbox hides %s: Belay's home is closed to commands", path)
 	case a == denied:
@@ -33,9 +37,11 @@ func (p *Plan) explain(path string, a access) string {
 	case a == protected:
 		return fmt.Sprintf("the sandbox protects %s; change it with a file tool, %s", path, p.wayOut())
 	case p.readOnly():
-		return fmt.Sprintf("the sandbox refused a write to %s: the read-only profile writes only to the temp directory (see --sandbox)", path)
+		return fmt.Sprintf("the sandbox refused a write to %s: "+
+			"the read-only profile writes only to the temp directory (see --sandbox)", path)
 	}
-	return fmt.Sprintf("the sandbox refused a write to %s; list its directory under [sandbox] writable or --add-dir, %s", path, p.wayOut())
+	return fmt.Sprintf("the sandbox refused a write to %s; list its directory under [sandbox] writable or "+
+		"--add-dir, %s", path, p.wayOut())
 }
 
 // wayOut says how the command could be run outside the sandbox.
@@ -57,9 +63,26 @@ func (p *Plan) noNetwork() string {
 }
 
 var (
-	accessWords  = []string{"Read-only file system", "read-only file system", "ermission denied", "peration not permitted", "EROFS", "EACCES", "resource busy", "failed to sign"}
+	accessWords = []string{
+		"Read-only file system",
+		"read-only file system",
+		"ermission denied",
+		"peration not permitted",
+		"EROFS",
+		"EACCES",
+		"resource busy",
+		"failed to sign",
+	}
 	socketWords  = []string{"onnection refused", "Cannot connect", "Failed to connect", "ECONNREFUSED"}
-	networkWords = []string{"etwork is unreachable", "ould not resolve", "name resolution", "no such host", "EAI_AGAIN", "ENETUNREACH", "dial udp"}
+	networkWords = []string{
+		"etwork is unreachable",
+		"ould not resolve",
+		"name resolution",
+		"no such host",
+		"EAI_AGAIN",
+		"ENETUNREACH",
+		"dial udp",
+	}
 	missingWords = []string{"o such file or directory"}
 	signInWords  = []string{"(publickey", "could not read Username", "uthentication failed",
 		"401 Unauthorized", "E401", "ENEEDAUTH", "auth login",
@@ -71,7 +94,8 @@ var (
 func (g *Guard) Write(output []byte) (int, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.read += len(output); g.read > 16<<20 { // a flood is not slowed down; its end is read later
+	g.read += len(output)
+	if g.read > 16<<20 { // a flood is not slowed down; its end is read later
 		g.unread = append(g.unread[:0], output...)
 		return len(output), nil
 	}
@@ -90,8 +114,10 @@ func (g *Guard) findComplaints(text []byte) {
 			if i < 0 {
 				break
 			}
-			line, _, _ := bytes.Cut(rest[max(bytes.LastIndexByte(rest[:i], '\n')+1, i-longLine):min(len(rest), i+longLine)], []byte("\n"))
-			g.complaints, rest = append(g.complaints[max(0, len(g.complaints)-kept):], string(line)), rest[i+len(word):]
+			start := max(bytes.LastIndexByte(rest[:i], '\n')+1, i-longLine)
+			line, _, _ := bytes.Cut(rest[start:min(len(rest), i+longLine)], []byte("\n"))
+			g.complaints = append(g.complaints[max(0, len(g.complaints)-kept):], string(line))
+			rest = rest[i+len(word):]
 		}
 	}
 }
@@ -120,7 +146,8 @@ func (g *Guard) Refusals(failed bool) []string {
 			continue
 		}
 		emptied := saidAny(missingWords) && strings.Contains(said, filepath.Base(r.path)+"/") // root can enter a mask
-		if r.access.hidden() && (saidAny(accessWords) || saidAny(socketWords) || emptied) && names(said, r.path) && exists(r.path) {
+		if r.access.hidden() && (saidAny(accessWords) || saidAny(socketWords) || emptied) && names(said, r.path) &&
+			exists(r.path) {
 			lines = append(lines, p.explain(r.path, r.access))
 		}
 	}
@@ -159,7 +186,8 @@ func (p *Plan) mentioned(said string, refused bool) []string {
 		}
 		if a := p.ruleFor(word).access; a == unlisted {
 			if _, err := os.Stat(word); err == nil {
-				lines = append(lines, fmt.Sprintf("the strict profile hides %s; use --add-dir or --sandbox workspace-write", word))
+				lines = append(lines, fmt.Sprintf("the strict profile hides %s; "+
+					"use --add-dir or --sandbox workspace-write", word))
 			}
 		} else if (a == personal || a == credential) && exists(word) && !p.leadsToOpen(word) {
 			lines = append(lines, p.explain(word, a))

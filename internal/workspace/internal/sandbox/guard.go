@@ -117,11 +117,17 @@ func (g *Guard) mayCreate(path string) bool {
 
 func (g *Guard) mayWrite(path string) bool {
 	a, forbidden := g.plan.forbidsWrite(path)
-	if g.audited.Load() && slices.ContainsFunc(slices.Concat(g.plan.configs, g.plan.settings), func(dir string) bool { return fspath.Within(path, dir) }) {
-		a, forbidden = protected, true
+	if g.audited.Load() &&
+		slices.ContainsFunc(
+			slices.Concat(g.plan.configs, g.plan.settings),
+			func(dir string) bool { return fspath.Within(path, dir) },
+		) {
+		a = protected
+		forbidden = true
 	}
 	if g.wasCarried(path) {
-		a, forbidden = denied, true
+		a = denied
+		forbidden = true
 	}
 	if !forbidden {
 		return true
@@ -186,7 +192,8 @@ func (p *Plan) forbidsWrite(path string) (access, bool) {
 		return r.access, false
 	case r.access == protected && filepath.Base(r.path) == "hooks" && !p.frozen(path):
 		// `git init` makes the directory, and samples that never run.
-		fresh := !exists(r.path) || slices.Contains(p.configs, filepath.Join(filepath.Dir(r.path), "config")) && !p.gitOnly
+		fresh := !exists(r.path) ||
+			slices.Contains(p.configs, filepath.Join(filepath.Dir(r.path), "config")) && !p.gitOnly
 		sample := filepath.Dir(path) == r.path && strings.HasSuffix(path, ".sample")
 		return r.access, !sample && (path != r.path || !fresh)
 	case r.access < writable:

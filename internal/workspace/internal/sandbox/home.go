@@ -32,15 +32,42 @@ var homeToolchains = []string{
 // homeCredentials are the keys and tokens, below the home, that something readable could hold: a
 // toolchain's folder, a folder under [sandbox] readable, or a workspace that is the home itself.
 var homeCredentials = []string{
-	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".pypirc", ".pgpass", ".my.cnf",
-	".vault-token", ".password-store", ".terraform.d/credentials.tfrc.json", ".gem/credentials", ".m2/settings-security.xml",
-	".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".cache/huggingface/token",
-	".local/share/keyrings", ".local/share/uv/credentials", ".local/share/gem/credentials", "Library/Keychains",
+	".ssh",
+	".gnupg",
+	".aws",
+	".azure",
+	".kube",
+	".docker",
+	".netrc",
+	".git-credentials",
+	".pypirc",
+	".pgpass",
+	".my.cnf",
+	".vault-token",
+	".password-store",
+	".terraform.d/credentials.tfrc.json",
+	".gem/credentials",
+	".m2/settings-security.xml",
+	".claude/.credentials.json",
+	".claude.json",
+	".codex/auth.json",
+	".cache/huggingface/token",
+	".local/share/keyrings",
+	".local/share/uv/credentials",
+	".local/share/gem/credentials",
+	"Library/Keychains",
 }
 
 // configCredentials are those below the user's config directory.
 var configCredentials = []string{
-	"git/credentials", "gh", "glab-cli", "hub", "gcloud", "containers/auth.json", "pypoetry/auth.toml", "composer/auth.json",
+	"git/credentials",
+	"gh",
+	"glab-cli",
+	"hub",
+	"gcloud",
+	"containers/auth.json",
+	"pypoetry/auth.toml",
+	"composer/auth.json",
 }
 
 // machineCredentials are those that lie outside any home.
@@ -48,8 +75,18 @@ var machineCredentials = []string{"/run/secrets", "/var/run/secrets", fmt.Sprint
 
 // credentialVariables name a file of credentials, which may be anywhere.
 var credentialVariables = []string{
-	"KUBECONFIG", "NETRC", "GNUPGHOME", "GH_CONFIG_DIR", "DOCKER_CONFIG", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "PGPASSFILE",
-	"GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "XAUTHORITY",
+	"KUBECONFIG",
+	"NETRC",
+	"GNUPGHOME",
+	"GH_CONFIG_DIR",
+	"DOCKER_CONFIG",
+	"CLOUDSDK_CONFIG",
+	"AZURE_CONFIG_DIR",
+	"PGPASSFILE",
+	"GOOGLE_APPLICATION_CREDENTIALS",
+	"AWS_SHARED_CREDENTIALS_FILE",
+	"AWS_WEB_IDENTITY_TOKEN_FILE",
+	"XAUTHORITY",
 }
 
 // certificateVariables name the authorities that a company's network needs, often in the home.

@@ -122,7 +122,10 @@ func probeLandlock() (*Backend, error) {
 			"and TCP is guarded by best effort")
 	}
 	if err := intercept.Available(); err != nil {
-		gaps = append(gaps, "best effort is only a check after the command, and no network means no loopback: "+err.Error())
+		gaps = append(
+			gaps,
+			"best effort is only a check after the command, and no network means no loopback: "+err.Error(),
+		)
 	}
 	if os.Geteuid() == 0 {
 		gaps = append(gaps, "with the network open, root keeps its other privileges")
@@ -156,7 +159,10 @@ func (abi landlock) confine(p *Plan, l *Launch) error {
 		if !r.access.hidden() || r.access == socket {
 			continue
 		}
-		if slices.ContainsFunc(p.rules, func(o rule) bool { return o.access == writable && fspath.Within(r.path, o.path) }) {
+		if slices.ContainsFunc(
+			p.rules,
+			func(o rule) bool { return o.access == writable && fspath.Within(r.path, o.path) },
+		) {
 			l.Intercept.Reads = true
 		} else {
 			hidden = append(hidden, r.path)
@@ -172,7 +178,8 @@ func (abi landlock) confine(p *Plan, l *Launch) error {
 	}
 	network := intercept.AnyNetwork
 	if !p.network {
-		if network = intercept.TCPOnly; intercept.Available() != nil {
+		network = intercept.TCPOnly
+		if intercept.Available() != nil {
 			network = intercept.NoNetwork
 		}
 	}
@@ -229,7 +236,15 @@ func (abi landlock) restrict(grants []grant, network intercept.Network) error {
 			rule.Allowed_access &= landlockFile
 		}
 		// A grant that fails only leaves the command with less.
-		_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+		_, _, _ = unix.Syscall6(
+			unix.SYS_LANDLOCK_ADD_RULE,
+			ruleset,
+			unix.LANDLOCK_RULE_PATH_BENEATH,
+			uintptr(unsafe.Pointer(&rule)),
+			0,
+			0,
+			0,
+		)
 		_ = unix.Close(fd)
 	}
 	if err := intercept.Restrict(network); err != nil { // which sets no_new_privs too

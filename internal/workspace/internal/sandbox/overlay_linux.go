@@ -42,11 +42,17 @@ func mountAndExec(args []string) error {
 		var fds [3]int
 		for i, dir := range layer {
 			var err error
-			if fds[i], err = unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+			fds[i], err = unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)
+			if err != nil {
 				return fmt.Errorf("%s: %w", dir, err)
 			}
 		}
-		options := fmt.Sprintf("lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d,userxattr,index=off", fds[0], fds[1], fds[2])
+		options := fmt.Sprintf(
+			"lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d,userxattr,index=off",
+			fds[0],
+			fds[1],
+			fds[2],
+		)
 		if err := unix.Mount("overlay", layer[0], "overlay", 0, options); err != nil {
 			return fmt.Errorf("%s: %w", layer[0], err)
 		}

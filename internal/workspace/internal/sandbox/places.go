@@ -25,7 +25,9 @@ type places struct {
 
 func (pl *places) find(s *Sandbox) *places {
 	pl.once.Do(func() {
-		pl.caches, pl.toolchains, pl.sockets = sync.OnceValue(s.caches), sync.OnceValue(s.toolchains), s.hostSockets()
+		pl.caches = sync.OnceValue(s.caches)
+		pl.toolchains = sync.OnceValue(s.toolchains)
+		pl.sockets = s.hostSockets()
 		pl.home = sync.OnceValue(s.homeView)
 		_ = os.MkdirAll(s.BelayHome, 0o700) // only what exists can be hidden
 	})
@@ -68,10 +70,30 @@ func (s *Sandbox) caches() []string {
 	cargo, gradle := s.dir("CARGO_HOME", home, ".cargo"), s.dir("GRADLE_USER_HOME", home, ".gradle")
 	in := filepath.Join
 	dirs := []string{
-		in(system, "golangci-lint"), in(system, "staticcheck"), in(system, "node-gyp"), in(system, "typescript"),
-		in(system, "deno"), in(system, "pypoetry"), in(system, "composer"), in(system, "sccache"), in(cache, "zig"), in(cache, "bazel"),
-		in(cache, "node", "corepack"), in(cache, "pnpm"), in(home, ".yarn", "berry", "cache"), in(home, ".nuget", "packages"),
-		in(cargo, ".package-cache"), in(cargo, ".package-cache-mutate"), in(home, "Library", "pnpm", "store"),
+		in(system, "golangci-lint"),
+		in(system, "staticcheck"),
+		in(system, "node-gyp"),
+		in(system, "typescript"),
+		in(
+			system,
+			"deno",
+		),
+		in(system, "pypoetry"),
+		in(system, "composer"),
+		in(system, "sccache"),
+		in(cache, "zig"),
+		in(cache, "bazel"),
+		in(
+			cache,
+			"node",
+			"corepack",
+		),
+		in(cache, "pnpm"),
+		in(home, ".yarn", "berry", "cache"),
+		in(home, ".nuget", "packages"),
+		in(cargo, ".package-cache"),
+		in(cargo, ".package-cache-mutate"),
+		in(home, "Library", "pnpm", "store"),
 	}
 	if process.Getenv(s.Environ, "TMPDIR") == "" || runtime.GOOS == "darwin" {
 		dirs = append(dirs, "/tmp")
@@ -90,7 +112,10 @@ func (s *Sandbox) caches() []string {
 		"ccache": {s.dir("CCACHE_DIR", system, "ccache")},
 	} {
 		dirs = append(dirs, needed...)
-		missing := slices.DeleteFunc(needed, func(dir string) bool { return !filepath.IsAbs(dir) || exists(dir) || s.inWorkspace(dir) })
+		missing := slices.DeleteFunc(
+			needed,
+			func(dir string) bool { return !filepath.IsAbs(dir) || exists(dir) || s.inWorkspace(dir) },
+		)
 		if len(missing) == 0 {
 			continue
 		}
@@ -108,10 +133,31 @@ func (s *Sandbox) toolchains() []string {
 	home, cargo := s.UserHome, s.dir("CARGO_HOME", s.UserHome, ".cargo")
 	in := filepath.Join
 	dirs := []string{
-		"/usr", "/etc", "/opt", "/sys", "/nix", "/snap", "/run/current-system", "/System", "/Library", "/Applications/Xcode.app",
-		"/private/var/db", "/private/var/select",
-		s.dir("GOROOT"), s.dir("JAVA_HOME"), s.dir("GOMODCACHE", s.goPath(), "pkg", "mod"), s.dir("RUSTUP_HOME", home, ".rustup"),
-		in(cargo, "registry"), in(cargo, "git"), in(home, ".gitconfig"), in(s.dir("XDG_CONFIG_HOME", home, ".config"), "git"),
+		"/usr",
+		"/etc",
+		"/opt",
+		"/sys",
+		"/nix",
+		"/snap",
+		"/run/current-system",
+		"/System",
+		"/Library",
+		"/Applications/Xcode.app",
+		"/private/var/db",
+		"/private/var/select",
+		s.dir(
+			"GOROOT",
+		),
+		s.dir("JAVA_HOME"),
+		s.dir("GOMODCACHE", s.goPath(), "pkg", "mod"),
+		s.dir("RUSTUP_HOME", home, ".rustup"),
+		in(
+			cargo,
+			"registry",
+		),
+		in(cargo, "git"),
+		in(home, ".gitconfig"),
+		in(s.dir("XDG_CONFIG_HOME", home, ".config"), "git"),
 	}
 	for _, bin := range filepath.SplitList(process.Getenv(s.Environ, "PATH")) {
 		// A toolchain's libraries lie beside its bin, but ~/.local and ~/.cargo hold more than that.

@@ -143,7 +143,10 @@ func (s *Sandbox) Plan(backend, profile string, gitOnly bool) *Plan {
 		p.protect(root, workspace)
 	}
 	// The user's own settings need no trust, and the home directory may lie inside something writable.
-	if slices.ContainsFunc(p.rules, func(r rule) bool { return r.access == writable && fspath.Within(s.UserHome, r.path) }) {
+	if slices.ContainsFunc(
+		p.rules,
+		func(r rule) bool { return r.access == writable && fspath.Within(s.UserHome, r.path) },
+	) {
 		p.add(protected, filepath.Join(s.UserHome, ".claude"))
 	}
 	p.add(private, s.BelayHome)
@@ -222,7 +225,8 @@ func (p *Plan) protect(root string, workspace access) {
 	if common, _ := filepath.EvalSymlinks(repo.Common); !confirmed && !p.sandbox.listed(common) {
 		return
 	} else if repo.Dir == repo.Common {
-		repo.Dir, repo.Common = common, common
+		repo.Dir = common
+		repo.Common = common
 	}
 	for _, dir := range []string{repo.Common, repo.Dir} {
 		switch {
@@ -277,7 +281,8 @@ func (s *Sandbox) inWorkspace(path string) bool {
 
 // listed reports whether path is in the workspace or under [sandbox] writable.
 func (s *Sandbox) listed(path string) bool {
-	return s.inWorkspace(path) || slices.ContainsFunc(s.Writable, func(dir string) bool { return fspath.Within(path, dir) })
+	return s.inWorkspace(path) ||
+		slices.ContainsFunc(s.Writable, func(dir string) bool { return fspath.Within(path, dir) })
 }
 
 // direct reports whether no symlink leads to path.

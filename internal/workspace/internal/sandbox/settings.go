@@ -99,7 +99,8 @@ func (c *settingsCache) read(path string) *settings {
 		return known
 	}
 	file := &settings{stamp: stamp, secret: true}
-	if file.path, err = filepath.EvalSymlinks(path); err != nil {
+	file.path, err = filepath.EvalSymlinks(path)
+	if err != nil {
 		return nil
 	}
 	if info.Size() <= maxSettings {

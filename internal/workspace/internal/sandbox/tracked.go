@@ -33,7 +33,8 @@ func (x *indexes) tracked(s *Sandbox, dir string) map[string]bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	known := x.known[repo.Dir]
-	if known.file == nil || !os.SameFile(known.file, file) || !known.file.ModTime().Equal(file.ModTime()) || known.file.Size() != file.Size() {
+	if known.file == nil || !os.SameFile(known.file, file) || !known.file.ModTime().Equal(file.ModTime()) ||
+		known.file.Size() != file.Size() {
 		if x.known == nil {
 			x.known = map[string]index{}
 		}

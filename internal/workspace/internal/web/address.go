@@ -43,7 +43,11 @@ func RequirePublic(host string, addr netip.Addr) error {
 	if isPublic(addr) {
 		return nil
 	}
-	return fmt.Errorf("%s is a loopback, private or link-local address; to reach it, allow WebFetch(domain:%s)", addr, host)
+	return fmt.Errorf(
+		"%s is a loopback, private or link-local address; to reach it, allow WebFetch(domain:%s)",
+		addr,
+		host,
+	)
 }
 
 // transportFor returns a transport for one request to u. Unless allowPrivate, the address
@@ -54,7 +58,12 @@ func transportFor(ctx context.Context, u *url.URL, allowPrivate bool) (*http.Tra
 		return nil, err
 	}
 	dialer := &net.Dialer{}
-	transport := &http.Transport{Proxy: http.ProxyURL(proxy), DialContext: dialer.DialContext, DisableKeepAlives: true, ForceAttemptHTTP2: true}
+	transport := &http.Transport{
+		Proxy:             http.ProxyURL(proxy),
+		DialContext:       dialer.DialContext,
+		DisableKeepAlives: true,
+		ForceAttemptHTTP2: true,
+	}
 	switch {
 	case allowPrivate:
 	case proxy == nil:

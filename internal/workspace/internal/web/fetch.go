@@ -54,7 +54,8 @@ func Fetch(ctx context.Context, address string, opts Options) (Page, error) {
 		}
 		allowPrivate := false
 		if opts.Check != nil {
-			if allowPrivate, err = opts.Check(u); err != nil {
+			allowPrivate, err = opts.Check(u)
+			if err != nil {
 				return Page{}, err
 			}
 		}
@@ -67,7 +68,8 @@ func Fetch(ctx context.Context, address string, opts Options) (Page, error) {
 		if res.status/100 != 3 || location == "" {
 			return res.page(ctx, u)
 		}
-		if u, err = u.Parse(location); err != nil {
+		u, err = u.Parse(location)
+		if err != nil {
 			return Page{}, fmt.Errorf("the server redirected to a malformed URL: %w", err)
 		}
 	}
@@ -82,7 +84,13 @@ type response struct {
 }
 
 // get makes one request and follows no redirect.
-func get(ctx context.Context, u *url.URL, header http.Header, allowPrivate bool, timeout time.Duration) (got response, err error) {
+func get(
+	ctx context.Context,
+	u *url.URL,
+	header http.Header,
+	allowPrivate bool,
+	timeout time.Duration,
+) (got response, err error) {
 	timeout = cmp.Or(timeout, defaultTimeout)
 	slow := fmt.Errorf("%s did not finish answering within %s; try again later", u.Host, timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, slow)
@@ -96,13 +104,15 @@ func get(ctx context.Context, u *url.URL, header http.Header, allowPrivate bool,
 	res, err := transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Header: header}).WithContext(ctx))
 	if err == nil {
 		defer res.Body.Close()
-		got.status, got.header = res.StatusCode, res.Header
+		got.status = res.StatusCode
+		got.header = res.Header
 		got.body, err = io.ReadAll(io.LimitReader(res.Body, maxBytes+1))
 	}
 	if err != nil {
 		return got, cmp.Or(context.Cause(ctx), fmt.Errorf("cannot fetch from %s: %w", u.Host, err))
 	}
-	got.truncated, got.body = len(got.body) > maxBytes, got.body[:min(len(got.body), maxBytes)]
+	got.truncated = len(got.body) > maxBytes
+	got.body = got.body[:min(len(got.body), maxBytes)]
 	return got, nil
 }
 
@@ -113,7 +123,10 @@ func (r response) page(ctx context.Context, u *url.URL) (Page, error) {
 	}
 	contentType := cmp.Or(r.header.Get("Content-Type"), http.DetectContentType(r.body))
 	kind, params, _ := mime.ParseMediaType(contentType) // a bad parameter still leaves the type
-	if !slices.ContainsFunc([]string{"text/", "json", "+xml", "/xml", "javascript", "yaml", "toml"}, func(s string) bool { return strings.Contains(kind, s) }) {
+	if !slices.ContainsFunc(
+		[]string{"text/", "json", "+xml", "/xml", "javascript", "yaml", "toml"},
+		func(s string) bool { return strings.Contains(kind, s) },
+	) {
 		return page, fmt.Errorf("%s is %q, not text; download it with a shell command instead", page.URL, contentType)
 	}
 	isHTML, text := strings.Contains(kind, "html"), r.body

@@ -55,7 +55,8 @@ func markdown(ctx context.Context, page []byte, from *url.URL) ([]byte, error) {
 // flatten turns lists and quotations nested deeper than maxIndents into plain blocks.
 func flatten(n *html.Node, indents int) {
 	if n.Type == html.ElementNode && slices.Contains([]string{"ul", "ol", "blockquote"}, n.Data) {
-		if indents++; indents > maxIndents {
+		indents++
+		if indents > maxIndents {
 			n.Data = "div"
 		}
 	}

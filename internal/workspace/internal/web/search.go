@@ -30,7 +30,8 @@ func (c SearchConfig) request(query string) (*url.URL, http.Header, error) {
 	case !brave && c.Provider != "" && !strings.EqualFold(c.Provider, "searxng"):
 		return nil, nil, fmt.Errorf("unknown search provider %q: use brave or searxng", c.Provider)
 	case brave && c.Key == "", !brave && c.URL == "":
-		return nil, nil, errors.New("web search is not set up: it needs a Brave API key or the URL of a SearXNG instance")
+		return nil, nil, errors.New("web search is not set up: it needs a Brave API key or the URL of a " +
+			"SearXNG instance")
 	}
 	u, err := url.Parse(cmp.Or(c.URL, "https://api.search.brave.com/res/v1/web/search"))
 	if err != nil || u.Host == "" {
@@ -65,13 +66,21 @@ func Search(ctx context.Context, config SearchConfig, query string) (string, err
 		Web     struct{ Results []result } // Brave
 	}
 	if res.status != http.StatusOK || json.Unmarshal(res.body, &found) != nil {
-		return "", fmt.Errorf("%s answered HTTP %d without results: check Brave's key and quota, or that SearXNG's search.formats has json", u.Host, res.status)
+		return "", fmt.Errorf("%s answered HTTP %d without results: check Brave's key and quota, "+
+			"or that SearXNG's search.formats has json", u.Host, res.status)
 	}
 	var list strings.Builder
 	line := func(text string) string { return strings.Join(strings.Fields(html.UnescapeString(text)), " ") }
 	found.Results = append(found.Results, found.Web.Results...)
 	for i, r := range found.Results[:min(len(found.Results), maxResults)] {
-		fmt.Fprintf(&list, "%d. %s\n   %s\n   %s\n", i+1, line(r.Title), strings.Join(strings.Fields(r.URL), ""), line(r.Description+r.Content))
+		fmt.Fprintf(
+			&list,
+			"%d. %s\n   %s\n   %s\n",
+			i+1,
+			line(r.Title),
+			strings.Join(strings.Fields(r.URL), ""),
+			line(r.Description+r.Content),
+		)
 	}
 	return cmp.Or(list.String(), "No results."), nil
 }
