@@ -24,7 +24,7 @@ type entry struct {
 
 	removed bool // the first touch was to take it away
 	derived bool // it is one of git's objects or logs
-	wiped   bool // it is derived, and another program than git removed it
+	wiped   bool // it is derived, and another program than git removed or moved it
 	built   bool // before is build output that the session made, and has no copy
 
 	// For the journal:

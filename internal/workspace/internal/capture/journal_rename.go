@@ -165,6 +165,7 @@ func (j *journal) saveInside(path string, info filestat.Info, how intent, unwatc
 	if e == nil {
 		e = j.newEntry(path, info, trail)
 		e.removed = true
+		e.wiped = info.Type != "" && j.role(path, j.hasHead) == gitstate.Derived && !isGit(j.thread)
 		j.saveContents(e, how, gitstate.Ordinary)
 		j.batch.add(e)
 	}

@@ -95,7 +95,8 @@ func (s *saver) wants(path string, how intent) (gitstate.Role, bool) {
 	}
 	role := s.role(path, s.hasHead)
 	if role == gitstate.Derived {
-		return role, how == remove // objects never change, so only their removal matters
+		// Objects never change, so all that matters is their leaving.
+		return role, how == remove || how.takesAway() && !isGit(s.thread)
 	}
 	return role, role != gitstate.Transient
 }
